@@ -1,0 +1,5 @@
+"""`python -m netedge` is `bt`."""
+
+from netedge.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `bt` command: parse, call, print."""

@@ -1,0 +1,59 @@
+"""The `bt` command."""
+
+import gc
+import importlib
+import os
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from netedge.cli import commands
+from netedge.core.errors import InputError
+from netedge.core.version import __version__
+
+app = typer.Typer(
+    name="bt",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"netedge {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bt(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """What is left of a signal after trading costs, and after all the tries it took to find it.
+
+    Exit status: 0 done, 1 a check or audit found faults, 2 bad input.
+    """
+
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    app.command(_module.name)(
+        importlib.import_module(f"{commands.__name__}.{_module.name}").command
+    )
+
+
+def main() -> None:
+    # Tasks fill the cores, and BLAS threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    try:
+        app()
+    except InputError as error:
+        from netedge.cli.output import print_error
+
+        print_error(str(error))
+        sys.exit(2)

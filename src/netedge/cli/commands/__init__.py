@@ -1,0 +1,1 @@
+"""One module a command. Each imports the work when called, so that `--help` is quick."""

@@ -1,0 +1,41 @@
+"""`bt run`"""
+
+from netedge.cli import options as opt
+
+
+def command(
+    config: opt.ConfigPath,
+    out: opt.Out = None,
+    prices: opt.Prices = None,
+    sets: opt.Sets = None,
+    cost_bps: opt.CostBps = None,
+    top_n: opt.TopN = None,
+    max_symbols: opt.MaxSymbols = None,
+    max_folds: opt.MaxFolds = None,
+    no_cache: opt.NoCache = False,
+    scheduler: opt.Scheduler = None,
+    runs_dir: opt.RunsDir = None,
+    json: opt.Json = False,
+) -> None:
+    """Backtest the strategies of a config."""
+    from netedge.cli.output import print_run, shown_journal
+    from netedge.cli.overrides import overrides
+    from netedge.config.load import load_config
+    from netedge.store.runs_folder import RunsFolder
+    from netedge.studies.options import Options
+    from netedge.studies.run import run
+
+    changes = overrides(
+        sets,
+        prices=prices,
+        cost_bps=cost_bps,
+        top_n=top_n,
+        max_symbols=max_symbols,
+        max_folds=max_folds,
+    )
+    loaded = load_config(config, changes)
+    with shown_journal() as journal:
+        result = run(
+            loaded, Options(out, RunsFolder.at(runs_dir), not no_cache, scheduler, journal)
+        )
+    print_run(result, as_json=json)

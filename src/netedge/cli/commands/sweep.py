@@ -1,0 +1,92 @@
+"""`bt sweep`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from netedge.cli import options as opt
+from netedge.core.errors import InputError
+
+_EXAMPLE = Path("configs/etfs.yaml")
+_DEFAULT_LEVELS = "5,10,20"
+
+
+def command(
+    config: Annotated[
+        Path | None,
+        Argument(metavar="[CONFIG]", help=f"Default: the latest run's config, else {_EXAMPLE}."),
+    ] = None,
+    cost_bps: Annotated[
+        str | None,
+        Option(
+            metavar="LEVELS",
+            help=f"Costs a side. Default: the config's with --grid, else {_DEFAULT_LEVELS}.",
+        ),
+    ] = None,
+    grid: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUES", help="Such as portfolio.n=5,10 or params.fast=5..50:5."),
+    ] = None,
+    where: Annotated[
+        str | None, Option(metavar="TEST", help="Keep the variants that pass: 'fast < slow'.")
+    ] = None,
+    out: opt.Out = None,
+    prices: opt.Prices = None,
+    sets: opt.Sets = None,
+    top_n: opt.TopN = None,
+    max_symbols: opt.MaxSymbols = None,
+    max_folds: opt.MaxFolds = None,
+    no_cache: opt.NoCache = False,
+    scheduler: opt.Scheduler = None,
+    runs_dir: opt.RunsDir = None,
+    json: opt.Json = False,
+) -> None:
+    """Run a config at several costs, and over a grid of settings."""
+    from netedge.cli.output import print_run, shown_journal
+    from netedge.cli.overrides import overrides
+    from netedge.config.load import load_config
+    from netedge.store.runs_folder import RunsFolder
+    from netedge.studies.options import Options
+    from netedge.studies.sweep import sweep
+
+    levels = cost_bps if cost_bps is not None or grid else _DEFAULT_LEVELS
+    keys = _grid([*(grid or ()), *([] if levels is None else [f"costs.bps={levels}"])])
+    changes = overrides(
+        sets, prices=prices, top_n=top_n, max_symbols=max_symbols, max_folds=max_folds
+    )
+    loaded = load_config(config or _default_config(runs_dir), changes)
+    with shown_journal() as journal:
+        options = Options(out, RunsFolder.at(runs_dir), not no_cache, scheduler, journal)
+        result = sweep(loaded, keys, options, where)
+    print_run(result, as_json=json)
+
+
+def _grid(texts: list[str]) -> dict[str, Any]:
+    from netedge.config.load import Override
+
+    grid = {}
+    for text in texts:
+        key, equals, values = (part.strip() for part in text.partition("="))
+        if key in grid:
+            raise InputError(f"--grid {key} is given twice. List its values once: {key}=A,B.")
+        as_list = values if values.startswith("[") else f"[{values}]"
+        grid[key] = Override.parse(key + equals + as_list * bool(equals), "--grid").value
+    return grid
+
+
+def _default_config(runs_dir: Path | None) -> Path:
+    from netedge.cli.output import print_note
+    from netedge.store.run import CONFIG
+    from netedge.store.runs_folder import RunsFolder
+
+    for run in RunsFolder.at(runs_dir).runs():
+        if run.manifest["kind"] == "run":
+            print_note("", "", f"Using the latest run's config: {run.path / CONFIG}")
+            return run.path / CONFIG
+    if not _EXAMPLE.is_file():
+        raise InputError(
+            f"There is no earlier run and no {_EXAMPLE}. Name a CONFIG, or run bt init."
+        )
+    print_note("", "", f"No earlier run, so using {_EXAMPLE}")
+    return _EXAMPLE

@@ -1,0 +1,29 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+ConfigPath = Annotated[Path, Argument(metavar="CONFIG", help="The experiment's YAML file.")]
+Out = Annotated[
+    Path | None, Option(metavar="DIR", help="Write exactly here. It must be new or empty.")
+]
+RunsDir = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Where runs are kept. Default: $BT_RUNS_DIR, else ./runs."),
+]
+Prices = Annotated[str | None, Option(metavar="PATH", help="Use these prices instead.")]
+Sets = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Override a key, such as execution.fill=same_close."),
+]
+CostBps = Annotated[float | None, Option(metavar="N", help="Cost a side, in basis points.")]
+TopN = Annotated[int | None, Option(metavar="N", help="Set portfolio.n.")]
+MaxSymbols = Annotated[int | None, Option(metavar="N", help="Keep the first N symbols by name.")]
+MaxFolds = Annotated[int | None, Option(metavar="N", help="Keep the latest N folds.")]
+NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:PORT.")
+]
+Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]

@@ -1,0 +1,83 @@
+"""Results go to stdout; progress, warnings and errors go to stderr."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.text import Text
+
+from netedge.core.journal import Journal
+from netedge.report.formats import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from netedge.store.run import Run
+
+_JSON_TABLES = ("summary", "sweep", "factors")
+
+
+def print_note(label: str, style: str, message: str, console: Console | None = None) -> None:
+    # Not wrapped, so that a path or a key can be copied and searched for.
+    text = Text.assemble((label, style), printable(message))
+    (console or Console(stderr=True)).print(text, soft_wrap=True)
+
+
+def print_error(message: str) -> None:
+    print_note("Error: ", "bold red", message)
+
+
+def print_json(values: Any) -> None:
+    print(json.dumps(values, indent=2, default=str, allow_nan=False))
+
+
+def print_run(run: Run, *, as_json: bool) -> None:
+    if as_json:
+        tables = {name: run.table(name).to_dicts() for name in _JSON_TABLES if run.has(name)}
+        print_json({"run_dir": str(run.path), **run.manifest, **tables})
+        return
+    from netedge.report.contents import contents
+    from netedge.report.terminal import draw
+
+    console = Console(highlight=False)
+    draw(contents(run), console)
+    print_note("\nSaved in ", "", str(run.path), console)
+
+
+class _ShownJournal(Journal):
+    """A live bar for each stage on a terminal; elsewhere, a line for each."""
+
+    def __init__(self, console: Console, progress: Progress | None) -> None:
+        super().__init__()
+        self._console, self._progress = console, progress
+
+    def on_stage(self, name: str) -> None:
+        if self._progress:
+            self.on_progress(1, 1)
+            self._progress.add_task(name, total=None)
+        elif name not in self.seconds:
+            print_note("", "", f"{name}...", self._console)
+
+    def on_progress(self, done: int, total: int) -> None:
+        if self._progress and self._progress.task_ids:
+            self._progress.update(self._progress.task_ids[-1], completed=done, total=total)
+
+    def on_warning(self, message: str) -> None:
+        print_note("Warning: ", "yellow", message, self._console)
+
+
+@contextmanager
+def shown_journal() -> Iterator[Journal]:
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _ShownJournal(console, None)
+        return
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
+        yield _ShownJournal(console, progress)

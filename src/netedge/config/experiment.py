@@ -1,0 +1,78 @@
+"""The whole config, assembled from each stage's settings."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+
+from netedge.config.judging import Factors, Scorecard
+from netedge.config.strategy import Strategy
+from netedge.core.settings import Settings
+from netedge.costs.settings import Costs
+from netedge.data.settings import Data, Universe
+from netedge.features.settings import Features, Label
+from netedge.folds.settings import Evaluation
+from netedge.ledger.settings import Execution
+from netedge.portfolio.settings import Portfolio
+
+
+def _folder_name(name: str) -> str:
+    if name.startswith(".") or set(name) & set("/\\") or not name.isprintable():
+        raise ValueError(f"expected a name that can be a folder, without slashes; got {name!r}")
+    return name
+
+
+class Experiment(Settings):
+    name: Annotated[str, AfterValidator(_folder_name)] = Field(
+        "experiment", min_length=1, max_length=120, description="Default: the file's stem."
+    )
+    seed: int = Field(42, ge=0, description="Fixes everything that is random.")
+    capital: float = Field(
+        1_000_000, gt=0, description="Starting capital, in the prices' currency."
+    )
+    data: Data
+    universe: Universe = Field(default_factory=Universe)
+    features: Features = Field(default_factory=Features)
+    label: Label = Field(default_factory=Label)
+    evaluation: Evaluation = Field(default_factory=Evaluation)
+    portfolio: Portfolio = Field(default_factory=Portfolio)
+    execution: Execution = Field(default_factory=Execution)
+    costs: Costs = Field(default_factory=Costs)
+    scorecard: Scorecard = Field(default_factory=Scorecard)
+    factors: Factors = Field(default_factory=Factors)
+    strategies: dict[str, Strategy] = Field(min_length=1)
+
+    def portfolio_of(self, strategy: Strategy) -> Portfolio:
+        return self.portfolio.overridden_by(strategy.portfolio)
+
+    def written_out(self) -> dict[str, Any]:
+        """Plain values with the defaults filled in, which load as the same experiment."""
+        values = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        shared = _plain(
+            self.portfolio, {*self.portfolio.keys_read, *self.portfolio.model_fields_set}
+        )
+        values["portfolio"] = shared
+        for name, strategy in self.strategies.items():
+            # What is inherited stays inherited, so that `--top-n` works on the written file too.
+            portfolio = self.portfolio_of(strategy)
+            own = {
+                key: value
+                for key, value in _plain(portfolio, set(portfolio.keys_read)).items()
+                if key in strategy.portfolio.model_fields_set or value != shared.get(key)
+            }
+            if strategy.tune and "portfolio.rule" in strategy.tune.grid:
+                own = strategy.portfolio.model_dump(mode="json", exclude_unset=True)
+            written = values["strategies"][name] | {"portfolio": own}
+            if strategy.model and not (strategy.tune and "model" in strategy.tune.grid):
+                written["params"] = (
+                    dict(strategy.fitted_model().recipe.defaults) | written["params"]
+                )
+            values["strategies"][name] = {
+                key: value for key, value in written.items() if value != {}
+            }
+        return values
+
+
+def _plain(portfolio: Portfolio, keys: set[str]) -> dict[str, Any]:
+    filled = portfolio.model_copy(update={"rebalance": portfolio.schedule})
+    values = filled.model_dump(mode="json", include=keys, exclude_none=True)
+    return {"rule": portfolio.rule, **values}

@@ -1,0 +1,138 @@
+"""One entry of `strategies`: a source of scores, and a rule."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from netedge.config.grid import Grid, choices
+from netedge.core.errors import InputError, suggest
+from netedge.core.settings import Settings, Written, absolute_path, one_of
+from netedge.data.settings import DatedSource
+from netedge.features.expression import Expression, names_in
+from netedge.features.settings import Names
+from netedge.portfolio.settings import Portfolio
+from netedge.signals.models import MODELS, Model
+from netedge.stats.metrics import METRICS
+
+SOURCES = ("score", "model", "predictions", "blend")
+"""The keys that say where a strategy's scores come from. It has one at most."""
+
+
+class Predictions(DatedSource):
+    kind: Literal["score", "probability"] = Field(
+        "score", description="A probability is centred on 0.5 before it meets a threshold."
+    )
+
+
+class Tune(Settings):
+    grid: Grid = Field(
+        min_length=1,
+        description="Keys of the strategy, such as `params.alpha` or `portfolio.n`, each with a "
+        "list, `A..B` or `A..B:STEP`.",
+    )
+    where: Expression | None = Field(
+        None, description="Keeps the variants that pass, by their keys' last words: `fast < slow`."
+    )
+    metric: Annotated[str, one_of(METRICS)] = Field(
+        "sharpe_net", description="The summary column by which each fold picks its variant."
+    )
+    inner_splits: int = Field(
+        3, ge=1, le=100, description="The purged inner folds that judge a fitted model."
+    )
+
+    @model_validator(mode="after")
+    def _where_fits(self) -> Self:
+        choices(self.grid, self.where)
+        return self
+
+
+def _model_name(value: Any) -> Any:
+    """A library name or an import path as it is, and a file's class as `/FILE.py:NAME`."""
+    if not isinstance(value, str) or value in MODELS:
+        return value
+    place, _, name = value.rpartition(":" if ":" in value else ".")
+    if not place or name == "py":
+        raise ValueError(
+            f"expected a model of the library, an import path or FILE.py:CLASS; got '{value}'."
+            + suggest(value, MODELS)
+        )
+    file = Written(place if place.endswith(".py") else f"{place}.py")
+    file.folder = value.folder if isinstance(value, Written) else Path.cwd()
+    if Path(path := absolute_path(file)).is_file():
+        return f"{path}:{name}"
+    if place.endswith(".py"):
+        raise ValueError(f"{path} does not exist")
+    return value
+
+
+def _equal_weights(value: Any) -> Any:
+    is_list = isinstance(value, list | tuple)
+    return dict.fromkeys(map(str, value), 1.0) if is_list else value
+
+
+class Strategy(Settings):
+    score: Expression | None = Field(None, description="A feature or an expression.")
+    model: Annotated[str, BeforeValidator(_model_name)] | None = Field(
+        None, description="A model of the library, an import path, or `FILE.py:CLASS`."
+    )
+    predictions: Predictions | None = Field(None, description="A file of timestamp, symbol, score.")
+    blend: Annotated[dict[str, float], BeforeValidator(_equal_weights)] | None = Field(
+        None, min_length=1, description="Strategies whose ranks are averaged: a list, or weights."
+    )
+    params: dict[str, Any] = Field(
+        {}, description="The model's parameters, or numbers for the free names in `score`."
+    )
+    features: Names | None = Field(
+        None, min_length=1, description="The model's own features: names or expressions."
+    )
+    standardize: bool | None = Field(
+        None, description="Scale the model's features. Default: yes, but for the library's trees."
+    )
+    portfolio: Portfolio = Field(
+        default_factory=Portfolio, description="Overrides keys of the top-level `portfolio`."
+    )
+    tune: Tune | None = Field(None, description="Choose settings fold by fold, in sample.")
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if len(given := [key for key in SOURCES if getattr(self, key) is not None]) > 1:
+            raise ValueError(f"expected one of {', '.join(SOURCES)}; got {' and '.join(given)}")
+        if self.model:
+            try:
+                self.fitted_model().check()
+            except InputError as error:
+                raise ValueError(str(error)) from error
+        elif not (self.tune and "model" in self.tune.grid):
+            for key in ("features", "standardize"):
+                if getattr(self, key) is not None:
+                    raise ValueError(f"{key} is for a model, and this strategy has none")
+            for name, value in self.params.items():
+                if type(value) not in (int, float):
+                    raise ValueError(f"params.{name} must be a number; got {value!r}")
+        return self
+
+    @property
+    def has_scores(self) -> bool:
+        return any(getattr(self, key) is not None for key in SOURCES)
+
+    def fitted_model(self) -> Model:
+        assert self.model
+        file = Path(self.model.rpartition(":")[0])
+        source = _source(file, file.stat().st_mtime_ns) if file.suffix == ".py" else None
+        return Model(self.model, self.params, self.standardize, source)
+
+    def names_read(self, defined: dict[str, str]) -> set[str]:
+        """The names in its score, and in the features that those stand for."""
+        found: set[str] = set()
+        new = set(names_in(self.score)) if self.score else set()
+        while new:
+            found |= new
+            new = {name for key in new & defined.keys() for name in names_in(defined[key])} - found
+        return found
+
+
+@lru_cache(maxsize=32)
+def _source(file: Path, modified: int) -> str:
+    return file.read_text(encoding="utf-8-sig")

@@ -1,0 +1,72 @@
+"""A strategy or an experiment with some keys changed, as a grid asks."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from netedge.config.document import merge, nested
+from netedge.config.experiment import Experiment
+from netedge.config.grid import Choice, choices
+from netedge.config.problems import SettingsT, validate
+from netedge.config.strategy import Strategy
+from netedge.core.errors import ConfigError, Key, Problem, suggest
+from netedge.portfolio.settings import RULES, Portfolio
+
+
+def split_key(dotted: str) -> Key:
+    """`a.b.c` as steps. The keys within a `grid` keep their own dots."""
+    head, grid, tail = dotted.partition(".tune.grid.")
+    return (*head.split("."), "tune", "grid", tail) if grid else tuple(dotted.split("."))
+
+
+def varied(settings: SettingsT, changes: Iterable[Choice], at: Key = ()) -> list[SettingsT]:
+    """The settings with each choice of values, checked like the settings themselves."""
+    base = settings.model_dump(by_alias=True, exclude_unset=True, warnings=False)
+    results = []
+    for choice in changes:
+        values: Any = base
+        for key, value in choice.items():
+            values = merge(values, nested(split_key(key), value))
+        results.append(validate(type(settings), values, at))
+    return results
+
+
+def tuning_variants(name: str, strategy: Strategy) -> list[tuple[Choice, Strategy]]:
+    """Each variant of a tuned strategy, as a strategy that is not tuned."""
+    assert strategy.tune
+    grid = choices(strategy.tune.grid, strategy.tune.where)
+    fixed = strategy.model_copy(update={"tune": None})
+    try:
+        return list(zip(grid, varied(fixed, grid), strict=True))
+    except ConfigError as error:
+        key = ("strategies", name, "tune", "grid")
+        raise ConfigError(*(Problem(key, str(problem)) for problem in error.problems)) from None
+
+
+def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice) -> bool:
+    """Whether a grid's key can change this strategy. The grid may also vary its rule or model."""
+    section, _, name = key.partition(".")
+    if section == "portfolio":
+        own = experiment.portfolio_of(strategy).rule
+        rules = [rule for rule in grid.get("portfolio.rule", [own]) if rule in RULES]
+        return any(name in Portfolio(rule=rule).keys_read for rule in rules)
+    if section == "params":
+        if "model" in grid or "score" in grid:
+            return True
+        if strategy.model:
+            return strategy.fitted_model().accepts(name)
+        return name in strategy.names_read(experiment.features.define)
+    if section in ("features", "standardize"):
+        return strategy.model is not None or "model" in grid
+    return getattr(strategy, section, None) is not None
+
+
+def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str) -> str:
+    """Why a grid's key is refused."""
+    known: set[str] = set()
+    for strategy in strategies:
+        known |= {f"portfolio.{name}" for name in experiment.portfolio_of(strategy).keys_read}
+        params = strategy.fitted_model().all_params if strategy.model else {}
+        names = [*params, *strategy.names_read(experiment.features.define)]
+        known |= {f"params.{name}" for name in names}
+    ending = [name for name in sorted(known) if name.endswith(f".{key}")]
+    return f"'{key}' would change nothing.{suggest(ending[0] if ending else key, known)}"

@@ -1,0 +1,1 @@
+"""Types, errors and helpers that every layer shares."""

@@ -1,0 +1,61 @@
+"""How work is spread: pure tasks, keyed by content and run through one `map`."""
+
+import hashlib
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+_thread = threading.local()
+
+
+class Executor(Protocol):
+    def map(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[Result]:
+        """`task(shared, item)` for each item, in order. All three must be picklable."""
+
+
+class LocalExecutor:
+    """This machine's cores. Threads suffice, since the array libraries release the GIL."""
+
+    def map(
+        self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
+    ) -> Iterator[Result]:
+        return on_threads(lambda item: task(shared, item), items)
+
+
+def on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` on all cores, in order. Inside another such map it stays on its one thread."""
+    items = list(items)
+    if len(items) < 2 or CORES < 2 or getattr(_thread, "is_worker", False):
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(CORES, initializer=setattr, initargs=(_thread, "is_worker", True))
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 4 * CORES:  # so that finished results cannot pile up
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def content_key(*parts: object) -> str:
+    """A short digest of values whose `repr` is their content."""
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).hexdigest()
+
+
+def seed_from(*parts: object) -> int:
+    return int(content_key(*parts)[:7], 16)

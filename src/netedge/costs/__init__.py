@@ -1,0 +1,1 @@
+"""What trading costs, as a share of equity."""

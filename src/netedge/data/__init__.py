@@ -1,0 +1,1 @@
+"""Files to arrays: prices, features, predictions, groups and the universe."""

@@ -1,0 +1,1 @@
+"""The expression language, the built-in feature sets and labels."""

@@ -1,0 +1,1 @@
+"""Training and test ranges of bars, with purging."""

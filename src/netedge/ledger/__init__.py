@@ -1,0 +1,1 @@
+"""Holdings through time: fills, drift, gaps, trades and gross returns."""

@@ -1,0 +1,1 @@
+"""Rules that turn scores into target weights, and when they are asked."""

@@ -1,0 +1,1 @@
+"""Terminal output and pages, made from a run's files alone."""

@@ -1,0 +1,114 @@
+"""What a run's summary shows, in sentences that are computed from it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import polars as pl
+
+from netedge.report.formats import bps, number, percent
+from netedge.store.run import Run
+
+
+def findings(run: Run) -> list[str]:
+    summary = run.table("summary")
+    return [
+        *_ranking(summary),
+        *_trading(summary),
+        *_higher_costs(summary),
+        *caveats(run, summary),
+    ]
+
+
+def _each(rows: pl.DataFrame, show: Callable[[dict[str, Any]], str]) -> str:
+    return ", ".join(f"{row['strategy']} {show(row)}" for row in rows.iter_rows(named=True))
+
+
+def _ranking(summary: pl.DataFrame) -> Iterator[str]:
+    ranked = summary.drop_nulls("ic_mean").sort("ic_mean", descending=True, maintain_order=True)
+    if ranked.is_empty():
+        return
+    listed = _each(ranked, lambda row: f"{number(row['ic_mean'], 3)} (t {number(row['ic_t'], 1)})")
+    unclear = not (ranked["ic_t"].abs() >= 2).any()
+    yield f"Mean IC by signal: {listed}." + " None is clearly different from zero." * unclear
+    earners = summary.drop_nulls("sharpe_net").sort(
+        "sharpe_net", descending=True, maintain_order=True
+    )
+    if earners.height < 2:
+        return
+    ranker, earner = ranked.row(0, named=True), earners.row(0, named=True)
+    if ranker["strategy"] == earner["strategy"]:
+        yield (
+            f"{ranker['strategy']} has both the best IC and the best net Sharpe "
+            f"({number(earner['sharpe_net'])})."
+        )
+    else:
+        yield (
+            f"The best IC is not the best net Sharpe: {ranker['strategy']} ranks best and earns "
+            f"{number(ranker['sharpe_net'])}, while {earner['strategy']} earns "
+            f"{number(earner['sharpe_net'])}."
+        )
+
+
+def _trading(summary: pl.DataFrame) -> Iterator[str]:
+    by_turnover = summary.sort("ann_turnover", maintain_order=True)
+    listed = _each(by_turnover, lambda row: percent(row["ann_turnover"], 0))
+    yield f"Turnover a year, lowest first: {listed}."
+    if (rows := by_turnover.drop_nulls(["sharpe_gross", "sharpe_net"])).height:
+        listed = _each(rows, lambda row: number(row["sharpe_gross"] - row["sharpe_net"], 3))
+        yield f"Sharpe given up to costs: {listed}."
+    if (rows := by_turnover.drop_nulls("breakeven_bps")).height:
+        yield f"Break-even cost a side: {_each(rows, _breakeven)}."
+
+
+def _breakeven(row: dict[str, Any]) -> str:
+    if row["breakeven_bps"] <= 0:
+        return "none (it loses before costs)"
+    lead = row["breakeven_vs_benchmark_bps"]
+    beside = (
+        f"lead over the benchmark gone at {bps(lead)}"
+        if lead >= 0.05
+        else "no lead over the benchmark"
+    )
+    return f"{bps(row['breakeven_bps'])} bps ({beside})"
+
+
+def _higher_costs(summary: pl.DataFrame) -> Iterator[str]:
+    charged = summary.filter(pl.col("sharpe_net") != pl.col("sharpe_gross"))
+    if charged.is_empty():
+        return
+    listed = _each(
+        charged, lambda row: f"{number(row['sharpe_net_2x'])} and {number(row['sharpe_net_3x'])}"
+    )
+    yield f"Net Sharpe of the same trades at 2x and 3x the costs: {listed}."
+    gone = charged.filter(pl.col("sharpe_net_2x").fill_null(0) <= 0, pl.col("sharpe_gross") > 0)
+    for row in gone.iter_rows(named=True):
+        already = ", and already at 1x" * (row["sharpe_net"] <= 0)
+        yield f"The edge of {row['strategy']} is gone at 2x its costs{already}."
+
+
+def caveats(run: Run, summary: pl.DataFrame) -> Iterator[str]:
+    """What a reader of these rows must know: undefined figures, and rules without effect."""
+    config, most = run.config, run.manifest["study"]["most_eligible"]
+    swept = run.manifest.get("sweep", {}).get("grid", {})
+    everything = []
+    for name, strategy in config["strategies"].items():
+        portfolio = config["portfolio"] | strategy.get("portfolio", {})
+        varied = "portfolio.n" in swept | strategy.get("tune", {}).get("grid", {})
+        if portfolio["rule"] == "top_n" and portfolio.get("n", 0) >= most and not varied:
+            everything.append(name)
+    if everything:
+        yield (
+            f"n covers every symbol (at most {most} are eligible), so these hold everything "
+            f"and their ranking has no effect: {', '.join(everything)}."
+        )
+    notes = summary.drop_nulls("notes").filter(
+        pl.col("notes") != "IC is undefined: it has no scores."
+    )
+    grouped = notes.group_by("notes", maintain_order=True).agg(
+        pl.col("strategy").unique(maintain_order=True)
+    )
+    for note, names in grouped.head(8).iter_rows():
+        yield f"{', '.join(names)}: {note}"
+    peaks = summary.group_by("strategy", maintain_order=True).agg(pl.col("peak_exposure").max())
+    if (peaks := peaks.filter(pl.col("peak_exposure") > 1.005)).height:
+        yield f"Peak gross exposure: {_each(peaks, lambda row: percent(row['peak_exposure'], 0))}."

@@ -1,0 +1,65 @@
+"""How figures and users' text are shown, wherever they are shown."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+UNDEFINED = "n/a"
+SIMULATED = "SIMULATED DATA: these figures say nothing about any real market."
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """With control characters spelled out, so that a name cannot drive the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", str(text))
+
+
+def number(value: float | None, digits: int = 2) -> str:
+    if value is None:
+        return UNDEFINED
+    return f"{value:.1e}" if abs(value) >= 1e7 else f"{value:z,.{digits}f}"
+
+
+def percent(value: float | None, digits: int = 1) -> str:
+    return (
+        UNDEFINED if value is None else number(100 * value, digits if abs(value) < 10 else 0) + "%"
+    )
+
+
+def bps(value: float | None) -> str:
+    return number(value, 1 if abs(value or 0) < 100 else 0)
+
+
+def setting(value: Any) -> str:
+    """A grid's value; a dash for a strategy that the key does not change."""
+    return "-" if value is None else f"{value:,.10g}" if type(value) in (int, float) else str(value)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    heading: str
+    """A line break in it keeps a terminal column narrow."""
+    show: Callable[[Any], str] = number
+    is_text: bool = False
+
+
+STRATEGY = Column("strategy", "strategy", str, is_text=True)
+
+SUMMARY_COLUMNS = (
+    STRATEGY,
+    Column("ic_mean", "IC", lambda value: number(value, 3)),
+    Column("ic_t", "IC\nt", lambda value: number(value, 1)),
+    Column("sharpe_gross", "Sharpe\ngross"),
+    Column("sharpe_net", "Sharpe\nnet"),
+    Column("ann_return_net", "return\nnet", percent),
+    Column("ann_vol", "vol", percent),
+    Column("max_drawdown_net", "draw-\ndown", percent),
+    Column("ann_turnover", "turn-\nover", lambda value: percent(value, 0)),
+)

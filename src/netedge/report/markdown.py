@@ -1,0 +1,36 @@
+"""Blocks as Markdown."""
+
+import re
+from collections.abc import Iterable
+
+from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.report.formats import printable
+
+# An underscore within a word is no emphasis, and names are full of them.
+_SPECIAL = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_block, blocks)) + "\n"
+
+
+def _escaped(text: str) -> str:
+    text = _SPECIAL.sub(r"\\\g<0>", printable(text).replace("\n", " "))
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(text):
+            return f"## {_escaped(text)}"
+        case Remark(text, is_warning):
+            return f"**{_escaped(text)}**" if is_warning else _escaped(text)
+        case Bullets(items):
+            return "\n".join(f"- {_escaped(item)}" for item in items)
+        case Table(columns=columns):
+            rows = [
+                [_escaped(column.heading.replace("-\n", "")) for column in columns],
+                ["---" if column.is_text else "---:" for column in columns],
+                *([_escaped(cell) for cell in row] for row in block.cells()),
+            ]
+            return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -1,0 +1,10 @@
+"""The files of a run directory that are drawn from its other files."""
+
+from netedge.report.contents import contents
+from netedge.report.markdown import markdown
+from netedge.store.files import write_text
+from netedge.store.run import Run
+
+
+def write_pages(run: Run) -> None:
+    write_text(run.path / "summary.md", markdown(contents(run)))

@@ -1,0 +1,43 @@
+"""Blocks drawn with Rich. Everything goes in as `Text`, so a user's name is never markup."""
+
+from collections.abc import Iterable
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.report.formats import printable
+
+
+def draw(blocks: Iterable[Block], console: Console) -> None:
+    for index, block in enumerate(blocks):
+        match block:
+            case Heading(text):
+                console.print(Text("\n" * bool(index) + printable(text), "bold"))
+            case Remark(text, is_warning):
+                console.print(Text(printable(text), "bold yellow" if is_warning else ""))
+            case Bullets(items):
+                for item in items:
+                    lines = Text(printable(item)).wrap(console, console.width - 2)
+                    console.print(Text("- " + "\n  ".join(line.plain.rstrip() for line in lines)))
+            case Table():
+                console.print()
+                console.print(_table(block))
+
+
+def _table(block: Table) -> rich.table.Table:
+    table = rich.table.Table(
+        box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+    )
+    for column in block.columns:
+        table.add_column(
+            Text(printable(column.heading)),
+            justify="left" if column.is_text else "right",
+            no_wrap=not column.is_text,
+            overflow="fold",
+        )
+    for row in block.cells():
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    return table

@@ -1,0 +1,1 @@
+"""Out-of-sample scores: from expressions, fitted models and imported predictions."""

@@ -1,0 +1,142 @@
+"""Fit models fold by fold, and score each fold's test bars."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from netedge.core.arrays import Floats, as_slice, finite, slices
+from netedge.core.cache import Cache
+from netedge.core.errors import InputError
+from netedge.core.journal import Journal
+from netedge.core.tasks import Executor, content_key, seed_from
+from netedge.features.node import Node
+from netedge.folds.fold import Fold, Window
+from netedge.signals.design import Design, Training
+from netedge.signals.models import Model
+from netedge.signals.scoring import FitId, FoldScores, Scorer
+from netedge.signals.signal import Fitted
+
+_PREDICT_ROWS = 32_768
+
+
+@dataclass(frozen=True)
+class _Task:
+    model: Model
+    fold: Fold
+    seed: int
+    name: str
+    """The fold, for messages."""
+
+
+class Fitter:
+    """Gives each model's scores for each fold: from the cache, or by fitting."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        labels: Callable[[], Floats],
+        *,
+        seed: int,
+        inputs_key: Callable[[], str],
+        executor: Executor,
+        cache: Cache,
+        journal: Journal,
+    ) -> None:
+        self._scorer, self._labels, self._seed = scorer, labels, seed
+        self._inputs_key = inputs_key
+        self._executor, self._cache, self._journal = executor, cache, journal
+        # The last design is kept, since tuning comes back to it for every fold.
+        self._design: tuple[object, Design] | None = None
+
+    def fit(self, signals: Iterable[Fitted], windows: Sequence[Window]) -> dict[FitId, FoldScores]:
+        found: dict[FitId, FoldScores] = {}
+        wanted: dict[tuple[tuple[Node, ...], tuple[range, ...]], dict[FitId, _Task]]
+        wanted = defaultdict(dict)
+        for signal in signals:
+            for window in windows:
+                for fold in window.folds:
+                    fit_id = (signal.key, fold, window.views)
+                    if arrays := self._cache.get(self._key(fit_id)):
+                        found[fit_id] = FoldScores(**arrays)
+                    else:
+                        rows = (tuple(signal.features.values()), window.views)
+                        wanted[rows][fit_id] = self._task(signal, fold)
+        for (features, views), tasks in wanted.items():
+            found |= self._run(self._design_of(features, views), tasks)
+        return found
+
+    def release(self) -> None:
+        """Free the feature rows, by far the largest thing in a study."""
+        self._design = None
+
+    def _task(self, signal: Fitted, fold: Fold) -> _Task:
+        start = self._scorer.inputs.panel.when(fold.test.start)
+        # Not from the data's content: later prices must not change an earlier fit.
+        seed = seed_from(self._seed, start)
+        return _Task(signal.model, fold, seed, f"the fold that is tested from {start}")
+
+    def _run(self, design: Design, tasks: dict[FitId, _Task]) -> dict[FitId, FoldScores]:
+        fits = {}
+        with threadpool_limits(1), warnings.catch_warnings(record=True) as raised:
+            warnings.simplefilter("default")
+            design.sum_blocks([bars for task in tasks.values() for bars in task.fold.train])
+            results = self._executor.map(_fit, design, list(tasks.values()))
+            for fit_id, fit in zip(tasks, results, strict=True):
+                fits[fit_id] = fit
+                self._cache.put(self._key(fit_id), vars(fit))
+                self._journal.on_progress(len(fits), len(tasks))
+        for warning in raised:
+            first_sentence = str(warning.message).split(". ")[0].splitlines()[0]
+            self._journal.warn(f"While fitting: {first_sentence.rstrip('.')}.")
+        return fits
+
+    def _key(self, fit_id: FitId) -> str:
+        return content_key(self._inputs_key(), self._seed, fit_id)
+
+    def _design_of(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Design:
+        if not self._design or self._design[0] != (features, views):
+            self.release()
+            cells = np.zeros_like(self._scorer.eligible)
+            for view in views:
+                cells[as_slice(view)] = self._scorer.eligible[as_slice(view)]
+            parts = [self._scorer.engine(view).rows(features) for view in views if view]
+            values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+            self._design = (features, views), Design(values, self._labels(), cells)
+        return self._design[1]
+
+
+def _fit(design: Design, task: _Task) -> FoldScores:
+    training = Training(design, task.fold.train)
+    _require_something_to_learn(training, task)
+    rows, cells = design.rows(task.fold.test), design.cells[as_slice(task.fold.test)]
+    scores = np.full(cells.shape, np.nan)
+    try:
+        fit = task.model.fit(training, task.seed)
+        pieces = (as_slice(rows[piece]) for piece in slices(len(rows), _PREDICT_ROWS))
+        scores[cells] = np.concatenate([np.empty(0), *map(fit.predict, pieces)])
+    except Exception as error:
+        if task.model.solver and not isinstance(error, InputError):
+            raise  # our own solver, so our own fault
+        raise InputError(f"{task.model.name} failed on {task.name}: {error}") from error
+    if np.isnan(finite(scores)[cells]).any():
+        raise InputError(f"{task.model.name} gave NaN or infinite scores on {task.name}.")
+    return FoldScores(scores, fit.weights)
+
+
+def _require_something_to_learn(training: Training, task: _Task) -> None:
+    if not task.fold.train or len(training.labels) < 2:
+        raise InputError(
+            f"Too little history: {task.name} has no labelled training rows after purging. "
+            "Raise train_size, or lower n_splits or label.horizon."
+        )
+    up = training.labels > 0
+    if task.model.classifies and up.min() == up.max():
+        raise InputError(
+            f"The label has one class in {task.name}: all {up.size:,} training labels are "
+            f"{'above zero' if up[0] else 'zero or less'}, so {task.model.name} has nothing to "
+            "tell apart. Use label.kind: demeaned, a longer train_size, or a regression model."
+        )

@@ -1,0 +1,233 @@
+"""The model library. A new model is one entry in `MODELS`."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from types import ModuleType
+from typing import Any, Protocol
+
+from threadpoolctl import threadpool_limits
+
+from netedge.core.arrays import Floats, Ints
+from netedge.core.errors import InputError, import_extra, suggest
+from netedge.core.tasks import content_key
+from netedge.signals import estimators, linear
+from netedge.signals.design import Training
+
+
+class Fit(Protocol):
+    @property
+    def weights(self) -> Floats:
+        """(features,) coefficients or importances."""
+
+    def predict(self, rows: slice | Ints) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Recipe:
+    description: str
+    factory: str
+    """The import path of the estimator."""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    standardize: bool = True
+    solver: Callable[..., Fit] | None = None
+    """Solves the same problem from shared moments, unless `params` go beyond `defaults`."""
+
+
+_HERE = "netedge.signals.models"
+
+MODELS: dict[str, Recipe] = {
+    "ridge": Recipe(
+        "Least squares with an L2 penalty.",
+        "sklearn.linear_model.Ridge",
+        {"alpha": 1.0},
+        solver=linear.ridge,
+    ),
+    "logistic": Recipe(
+        "L2-penalised logistic regression on `label > 0`.",
+        f"{_HERE}._logistic",
+        {"C": 1.0},
+        solver=linear.logistic,
+    ),
+    "ols": Recipe("Least squares.", "sklearn.linear_model.LinearRegression", solver=linear.ols),
+    # With scikit-learn's alpha of 1, every coefficient on returns would be zero.
+    "lasso": Recipe(
+        "Least squares with an L1 penalty.",
+        "sklearn.linear_model.Lasso",
+        {"alpha": 1e-4, "precompute": True, "max_iter": 100_000},
+    ),
+    "elastic_net": Recipe(
+        "Least squares with both penalties.",
+        "sklearn.linear_model.ElasticNet",
+        {"alpha": 1e-4, "l1_ratio": 0.5, "precompute": True, "max_iter": 100_000},
+    ),
+    # Early stopping would validate on rows drawn at random, whose labels overlap the rest.
+    "gradient_boosting": Recipe(
+        "scikit-learn's histogram boosting, without early stopping.",
+        "sklearn.ensemble.HistGradientBoostingRegressor",
+        {"early_stopping": False},
+        standardize=False,
+    ),
+    "random_forest": Recipe(
+        "A forest of shallow trees.",
+        "sklearn.ensemble.RandomForestRegressor",
+        {"max_depth": 8, "min_samples_leaf": 20, "max_features": "sqrt", "max_samples": 0.25},
+        standardize=False,
+    ),
+    "lightgbm": Recipe(
+        "LightGBM (an extra). `objective: lambdarank` learns each bar's order; `binary`, the sign.",
+        f"{_HERE}._lightgbm",
+        standardize=False,
+    ),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A model and its parameters, ready to be fitted on any fold."""
+
+    name: str
+    """A key of `MODELS`, an import path, or `FILE.py:NAME`."""
+    params: Mapping[str, Any]
+    standardize: bool | None = None
+    source: str | None = None
+    """The text of FILE.py, so that the model can be built where that file is not."""
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return MODELS.get(self.name) or Recipe("", self.name)
+
+    @cached_property
+    def all_params(self) -> dict[str, Any]:
+        return {**self.recipe.defaults, **self.params}
+
+    @property
+    def solver(self) -> Callable[..., Fit] | None:
+        plain = self.params.keys() <= self.recipe.defaults.keys() and self.standardize is not False
+        return self.recipe.solver if plain else None
+
+    @cached_property
+    def classifies(self) -> bool:
+        if self.solver:
+            return self.solver is linear.logistic
+        return estimators.classifies(self.estimator(0))
+
+    @cached_property
+    def ranks(self) -> bool:
+        return not self.solver and estimators.ranks(self.estimator(0))
+
+    @cached_property
+    def key(self) -> str:
+        """Stands for the settings and, for a user's own estimator, its module's code."""
+        code = self.source
+        if code is None and self.name not in MODELS:
+            module = inspect.getmodule(self._factory())
+            package = sys.modules[(module.__name__ if module else "builtins").partition(".")[0]]
+            code = repr((getattr(package, "__version__", None), _source_of(module)))
+        name = self.name.rpartition(":")[2] if self.source else self.name
+        return content_key(name, sorted(self.all_params.items()), self.standardize, code)
+
+    def accepts(self, param: str) -> bool:
+        return param in self.all_params or (not self.solver and param in self._known_params())
+
+    def check(self) -> None:
+        """Raise on a name or parameter that is wrong, before any data is read."""
+        if self.solver:
+            for name, value in self.params.items():
+                least = "above 0" if name == "C" else "0 or more"
+                if (
+                    type(value) not in (int, float)
+                    or not 0 <= value < 1e300
+                    or (name, value) == ("C", 0)
+                ):
+                    raise InputError(f"params.{name} must be a number, {least}; got {value!r}")
+            return
+        known = self._known_params()
+        for name in self.params.keys() - known if known else ():
+            raise InputError(f"{self.name} has no parameter '{name}'.{suggest(name, known)}")
+        estimator = self.estimator(0)
+        if not (hasattr(estimator, "fit") and (self.classifies or hasattr(estimator, "predict"))):
+            raise InputError(f"{self.name} needs the methods fit and predict.")
+        if self.name == "gradient_boosting" and self.all_params["early_stopping"] is not False:
+            raise InputError(
+                "early_stopping validates on rows drawn at random, which leaks across time. "
+                "Tune params.max_iter instead."
+            )
+
+    def estimator(self, seed: int) -> Any:
+        factory = self._factory()
+        try:
+            return estimators.build(factory, self.all_params, seed)
+        except TypeError as error:
+            raise InputError(f"{self.name} cannot be made with these params: {error}") from error
+
+    def fit(self, training: Training, seed: int) -> Fit:
+        if self.solver:
+            return self.solver(training, **self.all_params)
+        estimator = self.estimator(seed)
+        standardize = self.recipe.standardize if self.standardize is None else self.standardize
+        # Folds already fill the cores. OpenMP's limit is per thread, so it is set here.
+        with threadpool_limits(1, "openmp"):
+            return estimators.fit_estimator(estimator, training, standardize=standardize, seed=seed)
+
+    def _known_params(self) -> set[str]:
+        """Empty where the estimator takes any."""
+        factory = self._factory()
+        if factory is _logistic:
+            factory = _imported("sklearn.linear_model").LogisticRegression
+        parameters = inspect.signature(factory).parameters.values()
+        if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            return set()
+        return {parameter.name for parameter in parameters} | set(self.recipe.defaults)
+
+    def _factory(self) -> Callable[..., Any]:
+        path = self.recipe.factory
+        place, _, name = path.rpartition(":" if ":" in path else ".")
+        module = _imported(place) if self.source is None else _executed(place, self.source)
+        if not callable(factory := getattr(module, name, None)):
+            public = [known for known in vars(module) if not known.startswith("_")]
+            raise InputError(f"{place} has no class '{name}'.{suggest(name, public)}")
+        return factory  # type: ignore[no-any-return]
+
+
+def _imported(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except (ImportError, TypeError, ValueError) as error:
+        raise InputError(f"cannot import {module}: {error}") from error
+
+
+@lru_cache(maxsize=32)
+def _executed(path: str, source: str) -> ModuleType:
+    module = ModuleType(f"netedge_user_{content_key(path, source)}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module  # dataclasses and pickle look it up there
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except Exception as error:
+        raise InputError(f"{path} failed when run: {type(error).__name__}: {error}") from error
+    return module
+
+
+def _source_of(module: ModuleType | None) -> str | None:
+    try:
+        return inspect.getsource(module) if module else None
+    except (OSError, TypeError):  # compiled, or typed at a prompt
+        return None
+
+
+def _logistic(C: float, **params: Any) -> Any:  # noqa: N803 (scikit-learn's name)
+    from sklearn.linear_model import LogisticRegression
+
+    return LogisticRegression(C=C, **{"max_iter": 1000, **params})
+
+
+def _lightgbm(objective: str = "regression", **params: Any) -> Any:
+    lightgbm = import_extra("lightgbm", "lightgbm")
+    kinds = {"lambdarank": "LGBMRanker", "rank_xendcg": "LGBMRanker", "binary": "LGBMClassifier"}
+    fixed = {"n_jobs": 1, "deterministic": True, "force_row_wise": True, "verbose": -1}
+    estimator = getattr(lightgbm, kinds.get(objective, "LGBMRegressor"))
+    return estimator(objective=objective, **{**fixed, "importance_type": "gain", **params})

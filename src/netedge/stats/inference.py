@@ -1,0 +1,56 @@
+"""How sure an estimate is."""
+
+import math
+
+import numpy as np
+
+from netedge.core.arrays import Floats, divide
+
+# scipy.special has this too, but importing it would add a fifth of a second to every run.
+_erfc = np.vectorize(math.erfc, otypes=[float])
+
+
+def normal_cdf(z: Floats) -> Floats:
+    with np.errstate(invalid="ignore"):
+        probability: Floats = 0.5 * _erfc(-z / math.sqrt(2))
+    return probability
+
+
+def sharpe_variance_factor(sharpe: Floats, skew: Floats, kurtosis: Floats) -> Floats:
+    """(bars - 1) times the variance of a per-bar Sharpe ratio's estimate. Kurtosis is raw."""
+    return 1 - skew * sharpe + (kurtosis - 1) / 4 * sharpe**2
+
+
+def probabilistic_sharpe(
+    sharpe: Floats, bars: int, skew: Floats, kurtosis: Floats, hurdle: Floats | float = 0.0
+) -> Floats:
+    """The probability that the true per-bar Sharpe ratio is above `hurdle`.
+
+    After Bailey and Lopez de Prado, "The Sharpe Ratio Efficient Frontier".
+    """
+    precision = divide(bars - 1, sharpe_variance_factor(sharpe, skew, kurtosis))
+    with np.errstate(invalid="ignore"):
+        return normal_cdf((sharpe - hurdle) * np.sqrt(precision))
+
+
+def newey_west_lags(observations: int, overlap: int = 0) -> int:
+    """Newey and West's rule of thumb, or the overlap between observations if that is longer."""
+    return max(overlap, int(4 * (observations / 100) ** (2 / 9)))
+
+
+def long_run_covariance(scores: Floats, lags: int) -> Floats:
+    """The Bartlett-weighted sum of autocovariances of `scores` (time, k), not divided by time."""
+    total = scores.T @ scores
+    for lag in range(1, min(lags, len(scores) - 1) + 1):
+        cross = scores[lag:].T @ scores[:-lag]
+        total += (1 - lag / (lags + 1)) * (cross + cross.T)
+    return total
+
+
+def newey_west_t(series: Floats, lags: int) -> float:
+    """The t-statistic of the mean of a series in time order. Missing values are skipped."""
+    series = series[~np.isnan(series)]
+    if series.size < 2 or series.min() == series.max():
+        return math.nan
+    variance = long_run_covariance((series - series.mean())[:, None], lags).item()
+    return float(series.sum() / math.sqrt(variance))

@@ -1,0 +1,74 @@
+"""Writing the files of a run directory."""
+
+import io
+import json
+import platform
+import sys
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import yaml
+
+from netedge.core.tasks import on_threads
+from netedge.core.version import __version__
+from netedge.store.run import CONFIG, FORMAT_VERSION, MANIFEST
+
+_ALSO_CSV = ("summary", "sweep", "factors")
+_LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")
+_FORMULA = r"^([=+\-@\t\r])"
+
+
+def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
+    def write(name: str) -> None:
+        table = tables[name].with_columns(pl.selectors.float().fill_nan(None))
+        # Through memory, so that a full disk is Python's OSError and not a Polars error.
+        table.write_parquet(content := io.BytesIO(), compression="snappy")
+        (folder / f"{name}.parquet").write_bytes(content.getbuffer())
+        if name in _ALSO_CSV:
+            write_text(folder / f"{name}.csv", spreadsheet_safe(table).write_csv())
+
+    list(on_threads(write, tables))
+
+
+def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    headers = pl.Series(table.columns).str.replace(_FORMULA, "'$1")
+    safe = table.with_columns(pl.selectors.string().str.replace(_FORMULA, "'$1"))
+    return safe.rename(dict(zip(table.columns, headers, strict=True)))
+
+
+def write_text(path: Path, text: str) -> None:
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, values: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(values, indent=2, ensure_ascii=False, default=str) + "\n")
+
+
+def write_config(folder: Path, config: Mapping[str, Any]) -> None:
+    text = yaml.dump(
+        dict(config), Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None
+    )
+    write_text(folder / CONFIG, text)
+
+
+def write_manifest(folder: Path, facts: Mapping[str, Any]) -> None:
+    loaded = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
+    versions = {"netedge": __version__, "python": platform.python_version(), **loaded}
+    created = datetime.now(UTC).isoformat(timespec="seconds")
+    head = {"format_version": FORMAT_VERSION, "created": created}
+    write_json(folder / MANIFEST, {**head, **facts, "versions": versions})
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes text that looks like a number to any reader: `1e5` is one to ours."""
+
+    def represent_str(self, data: str) -> yaml.ScalarNode:
+        quoted = data[:1] in tuple("0123456789+-.") and not data.isalpha()
+        return self.represent_scalar("tag:yaml.org,2002:str", data, "'" if quoted else None)
+
+
+_Dumper.add_representer(str, _Dumper.represent_str)

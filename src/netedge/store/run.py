@@ -1,0 +1,46 @@
+"""A run directory, opened for reading."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import yaml
+
+from netedge.core.errors import InputError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+CONFIG = "config.yaml"
+
+
+class Run:
+    """The files of one run, sweep or other study. Tables are read when first asked for."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._tables: dict[str, pl.DataFrame] = {}
+        try:
+            self.manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
+            version = int(self.manifest["format_version"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} is not a run directory: no readable {MANIFEST}.") from error
+        if version > FORMAT_VERSION:
+            raise InputError(f"{path} has format {version}, which needs a later netedge.")
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        config: dict[str, Any] = yaml.safe_load((self.path / CONFIG).read_bytes())
+        return config
+
+    def has(self, table: str) -> bool:
+        return (self.path / f"{table}.parquet").is_file()
+
+    def table(self, name: str) -> pl.DataFrame:
+        if name not in self._tables:
+            try:
+                self._tables[name] = pl.read_parquet(self.path / f"{name}.parquet", glob=False)
+            except (OSError, pl.exceptions.PolarsError) as error:
+                raise InputError(f"{self.path} has no readable {name}.parquet.") from error
+        return self._tables[name]

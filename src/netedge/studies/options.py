@@ -1,0 +1,32 @@
+"""How a study is run: where its work goes, and where its results go."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from netedge.core.cache import MemoryCache
+from netedge.core.journal import Journal
+from netedge.core.tasks import LocalExecutor
+from netedge.store.cache import DiskCache
+from netedge.store.runs_folder import RunsFolder, require_free
+from netedge.studies.runner import Resources
+
+
+@dataclass(frozen=True)
+class Options:
+    """None of this changes its numbers."""
+
+    out: Path | None = None
+    runs_folder: RunsFolder = field(default_factory=RunsFolder.at)
+    use_cache: bool = True
+    scheduler: str | None = None
+    journal: Journal = field(default_factory=Journal)
+
+
+@contextmanager
+def resources_for(options: Options) -> Iterator[Resources]:
+    if options.out:
+        require_free(options.out)  # now, rather than after the work
+    cache = MemoryCache(DiskCache() if options.use_cache else None)
+    yield Resources(LocalExecutor(), cache, options.journal)

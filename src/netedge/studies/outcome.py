@@ -1,0 +1,102 @@
+"""What trading a batch of variants gave, over all of its windows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netedge.core.arrays import Floats, Ints, as_slice
+from netedge.costs.terms import Pricing, price
+from netedge.ledger.ledger import Ledger
+from netedge.stats.inference import newey_west_lags, newey_west_t
+from netedge.stats.performance import Performance
+from netedge.stats.ranking import information_coefficient
+from netedge.stats.returns import end_at_ruin
+from netedge.studies.benchmark import benchmark_ledger
+from netedge.studies.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Series are (variants, bars), with the windows joined end to end."""
+
+    study: Study
+    ledgers: tuple[Ledger, ...]
+    """One for each window."""
+    decisions: Ints
+    """(decisions,) their bars."""
+    scores: Floats
+    """(signals, decisions, symbols)"""
+    signal: Ints
+    """(variants,) which signal each variant read."""
+
+    def performance(self, pricing: Pricing) -> Performance:
+        by_window = [price(ledger, pricing) for ledger in self.ledgers]
+        return Performance(
+            self, {name: _joined([w[name] for w in by_window]) for name in by_window[0]}
+        )
+
+    @property
+    def periods_per_year(self) -> float:
+        return self.study.periods_per_year
+
+    @cached_property
+    def bars(self) -> Ints:
+        return np.concatenate([np.arange(w.start, w.stop) for w in self._windows])
+
+    @cached_property
+    def gross(self) -> Floats:
+        gross = self._series(lambda ledger: ledger.gross)
+        return end_at_ruin(gross) if len(self.ledgers) > 1 else gross
+
+    @cached_property
+    def traded(self) -> Floats:
+        return self._series(lambda ledger: ledger.traded)
+
+    @cached_property
+    def exposure(self) -> Floats:
+        return self._series(lambda ledger: ledger.exposure)
+
+    @cached_property
+    def benchmark(self) -> Floats:
+        return _joined([benchmark_ledger(self.study, bars).gross[0] for bars in self._windows])
+
+    @cached_property
+    def risk_free(self) -> Floats:
+        return _joined([self.study.risk_free[as_slice(bars)] for bars in self._windows])
+
+    @cached_property
+    def labels(self) -> Floats:
+        """(decisions, symbols) those that resolve by the last window's end."""
+        labels = self.study.labels[self.decisions]
+        labels[self.decisions + self.study.purge >= self._windows[-1].stop] = np.nan
+        return labels
+
+    @cached_property
+    def ic(self) -> Floats:
+        """(signals, decisions)"""
+        return information_coefficient(self.scores, self.labels)
+
+    @cached_property
+    def ic_summary(self) -> tuple[Floats, Floats]:
+        mean, t = np.full((2, len(self.ic)), np.nan)
+        apart = np.median(np.diff(self.decisions)) if len(self.decisions) > 1 else 1
+        overlap = math.ceil(self.study.purge / apart)
+        for index in np.flatnonzero(~np.isnan(self.ic).all(axis=1)):
+            series = self.ic[index, ~np.isnan(self.ic[index])]
+            mean[index] = series.mean()
+            t[index] = newey_west_t(series, newey_west_lags(len(series), overlap))
+        return mean[self.signal], t[self.signal]
+
+    @property
+    def _windows(self) -> list[range]:
+        return [ledger.market.bars for ledger in self.ledgers]
+
+    def _series(self, read: Callable[[Ledger], Floats]) -> Floats:
+        return _joined([read(ledger) for ledger in self.ledgers])
+
+
+def _joined(parts: list[Floats]) -> Floats:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

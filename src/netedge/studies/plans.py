@@ -1,0 +1,64 @@
+"""Which variant each strategy trades in each fold."""
+
+from dataclasses import dataclass
+
+from netedge.config.experiment import Experiment
+from netedge.config.strategy import Strategy
+from netedge.core.errors import ConfigError, Problem
+from netedge.costs.terms import Pricing
+from netedge.studies.runner import Runner
+from netedge.studies.trading import Stint
+from netedge.studies.tuning import Tuning, tune
+from netedge.studies.variants import Variant
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    stints: tuple[Stint, ...]
+    """One, or one for each fold where the variant changes with the fold."""
+    tuning: Tuning | None = None
+
+    def variant(self, fold: int) -> Variant:
+        return self.stints[fold if len(self.stints) > 1 else 0].variants[0]
+
+
+def tuned_parts(experiment: Experiment, strategy: Strategy) -> list[str]:
+    """The tuned strategies that it blends, however indirectly."""
+    found = []
+    for name in strategy.blend or ():
+        part = experiment.strategies[name]
+        found += [name] if part.tune else tuned_parts(experiment, part)
+    return found
+
+
+class Planner:
+    """Makes plans at one level of costs, and tunes each strategy only once."""
+
+    def __init__(self, runner: Runner, pricing: Pricing) -> None:
+        self._runner, self._pricing = runner, pricing
+        self._plans: dict[str, Plan] = {}
+
+    def of(self, name: str) -> Plan:
+        """The plan of a strategy as the config has it."""
+        if name not in self._plans:
+            self._plans[name] = self.plan(name, self._runner.study.experiment.strategies[name])
+        return self._plans[name]
+
+    def plan(self, name: str, strategy: Strategy) -> Plan:
+        runner, study = self._runner, self._runner.study
+        parts = tuned_parts(study.experiment, strategy)
+        if not (strategy.tune or parts):
+            return Plan((Stint((runner.resolver.variant(name, strategy, self._pricing),)),))
+        if strategy.tune and parts:
+            message = f"a tuned blend cannot rest on '{parts[0]}', which is itself tuned"
+            raise ConfigError(Problem(("strategies", name, "tune"), message))
+        tuning = tune(runner, name, strategy, self._pricing) if strategy.tune else None
+
+        def variant(fold: int) -> Variant:
+            if tuning:
+                return tuning.variant(fold)
+            chosen = {part: self.of(part).variant(fold).signal for part in parts}
+            return runner.resolver.variant(name, strategy, self._pricing, chosen)
+
+        stints = (Stint((variant(number),), fold.test) for number, fold in enumerate(study.folds))
+        return Plan(tuple(stints), tuning)

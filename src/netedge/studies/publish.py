@@ -1,0 +1,60 @@
+"""The end of every command that writes a run directory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netedge.core.arrays import as_slice
+from netedge.report.pages import write_pages
+from netedge.store import files
+from netedge.store.run import Run
+from netedge.store.runs_folder import new_run_id, staged
+from netedge.studies.benchmark import benchmark_name
+from netedge.studies.options import Options
+from netedge.studies.study import Study
+
+
+def study_facts(study: Study) -> dict[str, Any]:
+    """What the manifest says of a study."""
+    panel, bars = study.panel, range(study.folds[0].test.start, study.folds[-1].test.stop)
+    eligible = study.eligible[as_slice(bars)]
+    return {
+        "simulated": study.simulated,
+        "inputs": dict(study.hashes),
+        "study": {
+            "symbols": int(np.count_nonzero(eligible.any(axis=0))),
+            "most_eligible": int(eligible.sum(axis=1).max()),
+            "bars": len(bars),
+            "start": panel.when(bars.start),
+            "end": panel.when(bars.stop - 1),
+            "folds": len(study.folds),
+            "benchmark": benchmark_name(study),
+        },
+    }
+
+
+def publish(
+    kind: str,
+    config: Mapping[str, Any],
+    tables: Mapping[str, pl.DataFrame],
+    facts: Mapping[str, Any],
+    options: Options,
+) -> Run:
+    """Write a run directory, whole or not at all. `facts` go into its manifest."""
+    journal, name, run_id = options.journal, config["name"], new_run_id()
+    destination = options.out or options.runs_folder.root / name / run_id
+    with staged(destination) as folder:
+        with journal.stage("writing"):
+            files.write_config(folder, config)
+            files.write_tables(folder, tables)
+        seconds = {stage: round(spent, 3) for stage, spent in journal.seconds.items()}
+        head = {"kind": kind, "name": name, "id": run_id}
+        files.write_manifest(
+            folder, {**head, **facts, "warnings": journal.warnings, "seconds": seconds}
+        )
+        write_pages(Run(folder))
+    if options.out:
+        options.runs_folder.note_elsewhere(name, run_id, destination)
+    return Run(destination)

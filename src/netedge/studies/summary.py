@@ -1,0 +1,64 @@
+"""The summary's rows, with a reason for whatever is undefined in them."""
+
+import numpy as np
+import polars as pl
+
+from netedge.stats.metrics import METRICS
+from netedge.stats.performance import Performance
+from netedge.stats.ranking import IC_MIN_SYMBOLS
+from netedge.studies.outcome import Outcome
+
+
+def summarise(outcome: Outcome, performance: Performance) -> pl.DataFrame:
+    """A row for each variant: every metric, then `notes`."""
+    metrics = {name: metric.of(performance) for name, metric in METRICS.items()}
+    undefined = np.isnan(np.array(list(metrics.values()))).T
+    names = np.array(list(metrics))
+    notes = [
+        _reasons(set(names[missing]), outcome, performance, variant) if missing.any() else None
+        for variant, missing in enumerate(undefined)
+    ]
+    return pl.DataFrame({**metrics, "notes": pl.Series(notes, dtype=pl.String)}, nan_to_null=True)
+
+
+def _reasons(missing: set[str], outcome: Outcome, performance: Performance, variant: int) -> str:
+    reasons = []
+    if "ic_mean" in missing:
+        reasons.append(f"IC is undefined: {_why_no_ic(outcome, variant)}.")
+    elif "ic_t" in missing:
+        reasons.append("The t of IC is undefined: it needs two ICs that differ.")
+    missing = missing - {"ic_mean", "ic_t"}
+    if performance.ruined[variant]:
+        when = outcome.study.panel.when(outcome.bars[performance.net[variant].argmin()])
+        reasons.append(f"Ruined on {when}: equity fell to zero, so ratios are undefined.")
+    elif missing and not outcome.traded[variant].any():
+        reasons.append("It never trades, so its ratios are undefined.")
+    else:
+        for columns, reason in _OTHER_REASONS:
+            if found := [name for name in columns if name in missing]:
+                reasons.append(f"No {', '.join(found)}: {reason}.")
+                missing -= set(found)
+        if missing:
+            reasons.append(f"No {', '.join(sorted(missing))}: the returns do not vary.")
+    return " ".join(reasons)
+
+
+_OTHER_REASONS = (
+    (("sortino",), "no bar lost money"),
+    (("cagr",), "growth is too large to state"),
+    (("calmar",), "there is no drawdown, or no growth rate"),
+    (("beta", "alpha"), "the benchmark does not vary"),
+    (("information_ratio",), "the returns are the benchmark's"),
+    ([name for name in METRICS if name.endswith(("_2x", "_3x"))], "such costs would be ruin"),
+)
+
+
+def _why_no_ic(outcome: Outcome, variant: int) -> str:
+    scored = ~np.isnan(outcome.scores[outcome.signal[variant]])
+    if not scored.any():
+        return "it has no scores"
+    if scored.sum(axis=1).max() < IC_MIN_SYMBOLS:
+        return f"no decision has the {IC_MIN_SYMBOLS} scored symbols that it needs"
+    if (scored & ~np.isnan(outcome.labels)).sum(axis=1).max() < IC_MIN_SYMBOLS:
+        return "no decision's labels resolve before the data ends"
+    return "scores or labels are the same for all symbols"

@@ -1,0 +1,215 @@
+"""The long tables of a run directory."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netedge.config.grid import Choice
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.panel import Panel
+from netedge.signals.signal import Fitted
+from netedge.stats.performance import Performance
+from netedge.studies.outcome import Outcome
+from netedge.studies.plans import Plan
+from netedge.studies.runner import Runner
+from netedge.studies.study import Study
+from netedge.studies.tuning import Tuning
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One strategy over the validation bars: a batch of one variant."""
+
+    name: str
+    plan: Plan
+    outcome: Outcome
+    performance: Performance
+
+
+def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFrame]:
+    study, first = runner.study, results[0].outcome
+    by_strategy = {
+        "scores": _scores,
+        "trades": _trades,
+        "returns": _returns,
+        "holdings": _holdings,
+        "ic": _ic,
+    }
+    tables = {name: pl.concat(map(make, results)) for name, make in by_strategy.items()}
+    benchmark = {"benchmark": first.benchmark, "risk_free": first.risk_free}
+    tables["benchmark"] = pl.DataFrame(
+        {"timestamp": study.panel.time_column(first.bars), **benchmark}
+    )
+    tables["folds"] = folds_table(study)
+    if tunings := [_tuning(r.name, r.plan.tuning) for r in results if r.plan.tuning]:
+        tables["tuning"] = stacked(tunings, first=["strategy", "fold"], last=_TUNING_FIGURES)
+    if weights := [table for result in results for table in _feature_weights(runner, result)]:
+        tables["feature_weights"] = pl.concat(weights)
+    return tables
+
+
+def folds_table(study: Study) -> pl.DataFrame:
+    def times(bars: list[int | None]) -> pl.Series:
+        known = pl.Series([bar is not None for bar in bars])
+        column = study.panel.time_column(np.array([bar or 0 for bar in bars]))
+        return pl.select(pl.when(known).then(column)).to_series()
+
+    folds = study.folds
+    return pl.DataFrame(
+        {
+            "fold": range(len(folds)),
+            "train_start": times([f.train[0].start if f.train else None for f in folds]),
+            "train_end": times([f.train[-1].stop - 1 if f.train else None for f in folds]),
+            "val_start": times([fold.test.start for fold in folds]),
+            "val_end": times([fold.test.stop - 1 for fold in folds]),
+        }
+    )
+
+
+def choice_columns(choices: Sequence[Choice]) -> dict[str, pl.Series]:
+    """A column for each key of a grid. Values of mixed or nested types become text."""
+
+    def column(values: list[Any]) -> pl.Series:
+        kinds = {type(value) for value in values} - {type(None)}
+        if kinds in ({bool}, {int}):
+            return pl.Series(values)
+        if kinds <= {int, float}:
+            return pl.Series(values, dtype=pl.Float64, strict=False)
+        return pl.Series([str(v) if isinstance(v, str) else json.dumps(v) for v in values])
+
+    return {key: column([choice[key] for choice in choices]) for key in choices[0]}
+
+
+def stacked(tables: Sequence[pl.DataFrame], first: list[str], last: list[str]) -> pl.DataFrame:
+    """Tables whose grid columns differ, with those between the `first` and `last` columns."""
+    table = pl.concat(tables, how="diagonal_relaxed")
+    middle = [name for name in table.columns if name not in {*first, *last}]
+    return table[[*first, *middle, *last]]
+
+
+def _long(
+    panel: Panel, name: str, bars: Ints, keep: Bools, values: Mapping[str, Floats]
+) -> pl.DataFrame:
+    """A row for each kept cell of (len(bars), symbols) grids."""
+    rows, columns = np.nonzero(keep)
+    return pl.DataFrame(
+        {
+            "timestamp": panel.time_column(bars[rows]),
+            "symbol": panel.symbol_column(columns),
+            "strategy": _repeated(name, len(rows)),
+            **{key: grid[keep] for key, grid in values.items()},
+        }
+    )
+
+
+def _repeated(name: str, count: int) -> pl.Series:
+    return pl.repeat(name, count, dtype=pl.String, eager=True)
+
+
+def _scores(result: Result) -> pl.DataFrame:
+    outcome = result.outcome
+    values = {"score": outcome.scores[0], "label": outcome.labels}
+    keep = ~np.isnan(outcome.scores[0])
+    return _long(outcome.study.panel, result.name, outcome.decisions, keep, values)
+
+
+def _trades(result: Result) -> pl.DataFrame:
+    return pl.concat(
+        _long(
+            result.outcome.study.panel,
+            result.name,
+            ledger.fill_bar + ledger.market.bars.start,
+            ledger.changes != 0,
+            {"weight_before": ledger.fills.before, "weight_after": ledger.fills.after},
+        )
+        for ledger in result.outcome.ledgers
+    )
+
+
+def _holdings(result: Result) -> pl.DataFrame:
+    tables = []
+    for ledger in result.outcome.ledgers:
+        fills, bars = ledger.fills, ledger.fill_bar + ledger.market.bars.start
+        held = (fills.after != 0) & (ledger.solvent & (fills.row < ledger.market.final_row))[
+            :, None
+        ]
+        values = {"weight": fills.after, "profit": ledger.profits()}
+        tables.append(_long(result.outcome.study.panel, result.name, bars, held, values))
+    return pl.concat(tables)
+
+
+def _returns(result: Result) -> pl.DataFrame:
+    outcome, performance = result.outcome, result.performance
+    series = {
+        "gross": outcome.gross,
+        "net": performance.net,
+        "traded": outcome.traded,
+        "cost": performance.cost,
+        "exposure": outcome.exposure,
+        **{f"cost_{term}": values for term, values in performance.cost_terms.items()},
+    }
+    return pl.DataFrame(
+        {
+            "timestamp": outcome.study.panel.time_column(outcome.bars),
+            "strategy": _repeated(result.name, len(outcome.bars)),
+            **{key: values[0] for key, values in series.items()},
+        }
+    )
+
+
+def _ic(result: Result) -> pl.DataFrame:
+    outcome = result.outcome
+    defined = ~np.isnan(outcome.ic[0])
+    return pl.DataFrame(
+        {
+            "timestamp": outcome.study.panel.time_column(outcome.decisions[defined]),
+            "strategy": _repeated(result.name, int(defined.sum())),
+            "ic": outcome.ic[0, defined],
+        }
+    )
+
+
+_TUNING_FIGURES = [
+    "in_sample",
+    "out_of_sample",
+    "chosen",
+    "benchmark_in_sample",
+    "benchmark_out_of_sample",
+]
+
+
+def _tuning(name: str, tuning: Tuning) -> pl.DataFrame:
+    n_folds, n_variants = tuning.in_sample.shape
+    fold, variant = np.divmod(np.arange(n_folds * n_variants), n_variants)
+    chosen = np.array([tuning.chosen(number) for number in range(n_folds)], float)
+    figures = (
+        tuning.in_sample.ravel(),
+        tuning.out_of_sample.ravel(),
+        variant == chosen[fold],
+        *tuning.benchmark[fold].T,
+    )
+    return pl.DataFrame(
+        {
+            "strategy": _repeated(name, len(fold)),
+            "fold": fold,
+            **{key: column[variant] for key, column in choice_columns(tuning.choices).items()},
+            **dict(zip(_TUNING_FIGURES, figures, strict=True)),
+        }
+    )
+
+
+def _feature_weights(runner: Runner, result: Result) -> list[pl.DataFrame]:
+    study, rows = runner.study, []
+    for number, fold in enumerate(study.folds):
+        variant = result.plan.variant(number)
+        if isinstance(signal := variant.signal, Fitted):
+            windows = [window.folds_within(fold.test) for window in study.windows]
+            (fit,) = runner.fit([variant], windows).values()
+            pairs = zip(signal.features, fit.weights.tolist(), strict=True)
+            rows += [(result.name, number, feature, weight) for feature, weight in pairs]
+    columns = ["strategy", "fold", "feature", "weight"]
+    return [pl.DataFrame(rows, columns, orient="row")] if rows else []

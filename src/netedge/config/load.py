@@ -11,7 +11,7 @@ from netedge.config.document import Document, merge, nested, parse_document, rea
 from netedge.config.experiment import Experiment
 from netedge.config.problems import validate
 from netedge.config.variation import split_key
-from netedge.core.errors import ConfigError, InputError, Key
+from netedge.core.errors import ConfigError, InputError, Key, Problem
 from netedge.core.settings import absolute_path
 
 ConfigSource = str | Path | Mapping[str, Any] | Experiment
@@ -62,10 +62,28 @@ def load_config(source: ConfigSource, overrides: Sequence[Override] = ()) -> Con
         for length in range(1, depth + 1):
             document.places.setdefault(override.key[:length], override.place)
     with _located(document):
-        experiment = validate(Experiment, document.values)
+        try:
+            experiment = validate(Experiment, document.values)
+        except ConfigError as error:
+            raise ConfigError(*error.problems, *_in_the_rest(document, error.problems)) from None
         if (problems := list(cross_checks(experiment))) or document.faults:
             raise ConfigError(*problems)
     return Config(experiment, document)
+
+
+def _in_the_rest(document: Document, found: Sequence[Problem]) -> list[Problem]:
+    """Faults between sections, in what is left without the sections and strategies at fault."""
+    values = document.values
+    for problem in found:
+        part = problem.key[: 2 if problem.key[:1] == ("strategies",) else 1]
+        if part[:1] in (("evaluation",), ("portfolio",), ("features",), ("costs",)):
+            return []  # every strategy is checked against these
+        values = merge(values, nested(part, None))
+    try:
+        problems = cross_checks(validate(Experiment, merge(values, {"data": {"prices": "any"}})))
+        return [problem for problem in problems if "blend" not in problem.key]
+    except ConfigError:
+        return []
 
 
 def _document(source: ConfigSource) -> Document:

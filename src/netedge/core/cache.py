@@ -37,6 +37,8 @@ class MemoryCache:
             self._behind.put(key, arrays)
 
     def _keep(self, key: str, arrays: Arrays) -> None:
+        if _size(arrays) > _MEMORY_BYTES // 4:
+            return
         self._entries[key] = arrays
         self._bytes += _size(arrays)
         while self._bytes > _MEMORY_BYTES and self._entries:

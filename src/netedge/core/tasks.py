@@ -39,7 +39,7 @@ def on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
     if len(items) < 2 or CORES < 2 or getattr(_thread, "is_worker", False):
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(CORES, initializer=setattr, initargs=(_thread, "is_worker", True))
+    pool = ThreadPoolExecutor(CORES, initializer=become_worker)
     running: deque[Future[Result]] = deque()
     try:
         for item in items:
@@ -50,6 +50,11 @@ def on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
             yield running.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+def become_worker() -> None:
+    """Mark this thread as one of several that share the cores."""
+    _thread.is_worker = True
 
 
 def content_key(*parts: object) -> str:

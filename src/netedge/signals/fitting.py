@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from netedge.core.arrays import Floats, as_slice, finite, slices
+from netedge.core.arrays import Floats, Singles, as_slice, finite, slices
 from netedge.core.cache import Cache
 from netedge.core.errors import InputError
 from netedge.core.journal import Journal
-from netedge.core.tasks import Executor, content_key, seed_from
+from netedge.core.memory import require_memory
+from netedge.core.tasks import CORES, Executor, content_key, seed_from
 from netedge.features.node import Node
 from netedge.folds.fold import Fold, Window
 from netedge.signals.design import Design, Training
@@ -21,6 +22,7 @@ from netedge.signals.scoring import FitId, FoldScores, Scorer
 from netedge.signals.signal import Fitted
 
 _PREDICT_ROWS = 32_768
+_SMALLER = "Use fewer features (features.exclude), symbols (universe) or years (data.start)."
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,7 @@ class Fitter:
         return _Task(signal.model, fold, seed, f"the fold that is tested from {start}")
 
     def _run(self, design: Design, tasks: dict[FitId, _Task]) -> dict[FitId, FoldScores]:
+        _require_room_for_copies(design, list(tasks.values()))
         fits = {}
         with threadpool_limits(1), warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("default")
@@ -103,10 +106,39 @@ class Fitter:
             cells = np.zeros_like(self._scorer.eligible)
             for view in views:
                 cells[as_slice(view)] = self._scorer.eligible[as_slice(view)]
-            parts = [self._scorer.engine(view).rows(features) for view in views if view]
-            values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+            rows = int(np.count_nonzero(cells))
+            # Beside the rows: their blocks' moments, the labels, and a few working grids.
+            require_memory(
+                int(4.4 * rows * len(features)) + 48 * cells.size,
+                f"Fitting on {rows:,} rows x {len(features):,} features",
+                _SMALLER,
+            )
+            values = self._feature_rows(features, views)
             self._design = (features, views), Design(values, self._labels(), cells)
         return self._design[1]
+
+    def _feature_rows(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Singles:
+        key = content_key(self._inputs_key(), features, views)
+        if cached := self._cache.get(key):
+            return cached["values"]
+        parts = [self._scorer.engine(view).rows(features) for view in views if view]
+        values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        if any(node.inputs for node in features):  # a file's own columns are as quick to read again
+            self._cache.put(key, {"values": values})
+        return values
+
+
+def _require_room_for_copies(design: Design, tasks: list[_Task]) -> None:
+    """An outside estimator gets its own copy of a fold's rows, and makes about one more."""
+    copied = [task for task in tasks if not task.model.solver]
+    sizes = sorted(sum(len(design.rows(bars)) for bars in task.fold.train) for task in copied)
+    if sizes:
+        require_memory(
+            14 * sum(sizes[-CORES:]) * len(design.values),
+            f"Fitting {copied[0].model.name} on {sizes[-1]:,} rows x {len(design.values)} features",
+            "Shorten train_size, use fewer features or symbols, or use ridge or logistic, which "
+            "copy no rows.",
+        )
 
 
 def _fit(design: Design, task: _Task) -> FoldScores:

@@ -1,12 +1,11 @@
 """The model library. A new model is one entry in `MODELS`."""
 
-import importlib
+import copy
 import inspect
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from types import ModuleType
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
@@ -14,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from netedge.core.arrays import Floats, Ints
 from netedge.core.errors import InputError, import_extra, suggest
 from netedge.core.tasks import content_key
-from netedge.signals import estimators, linear
+from netedge.signals import estimators, linear, user_code
 from netedge.signals.design import Training
 
 
@@ -95,6 +94,8 @@ class Model:
     standardize: bool | None = None
     source: str | None = None
     """The text of FILE.py, so that the model can be built where that file is not."""
+    prototype: Any = None
+    """An estimator object, of which each fold gets a copy."""
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -121,12 +122,11 @@ class Model:
 
     @cached_property
     def key(self) -> str:
-        """Stands for the settings and, for a user's own estimator, its module's code."""
-        code = self.source
-        if code is None and self.name not in MODELS:
-            module = inspect.getmodule(self._factory())
-            package = sys.modules[(module.__name__ if module else "builtins").partition(".")[0]]
-            code = repr((getattr(package, "__version__", None), _source_of(module)))
+        """Stands for the settings, and for the estimator's code."""
+        code = None
+        if not self.solver and self.prototype is None:
+            parts = (self._factory(), type(self.estimator(0)))
+            code = user_code.code_behind(sys.modules.get(part.__module__) for part in parts)
         name = self.name.rpartition(":")[2] if self.source else self.name
         return content_key(name, sorted(self.all_params.items()), self.standardize, code)
 
@@ -161,7 +161,7 @@ class Model:
         factory = self._factory()
         try:
             return estimators.build(factory, self.all_params, seed)
-        except TypeError as error:
+        except (TypeError, ValueError, AttributeError) as error:
             raise InputError(f"{self.name} cannot be made with these params: {error}") from error
 
     def fit(self, training: Training, seed: int) -> Fit:
@@ -176,53 +176,44 @@ class Model:
     def _known_params(self) -> set[str]:
         """Empty where the estimator takes any."""
         factory = self._factory()
+        if isinstance(factory, partial):
+            return set(getattr(self.prototype, "get_params", dict)())
         if factory is _logistic:
-            factory = _imported("sklearn.linear_model").LogisticRegression
+            factory = user_code.imported("sklearn.linear_model").LogisticRegression
         parameters = inspect.signature(factory).parameters.values()
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return set()
         return {parameter.name for parameter in parameters} | set(self.recipe.defaults)
 
     def _factory(self) -> Callable[..., Any]:
+        if self.prototype is not None:
+            is_class = isinstance(self.prototype, type)
+            return self.prototype if is_class else partial(_copy_of, self.prototype)
         path = self.recipe.factory
         place, _, name = path.rpartition(":" if ":" in path else ".")
-        module = _imported(place) if self.source is None else _executed(place, self.source)
+        module = (
+            user_code.imported(place)
+            if self.source is None
+            else user_code.executed(place, self.source)
+        )
         if not callable(factory := getattr(module, name, None)):
             public = [known for known in vars(module) if not known.startswith("_")]
             raise InputError(f"{place} has no class '{name}'.{suggest(name, public)}")
         return factory  # type: ignore[no-any-return]
 
 
-def _imported(module: str) -> ModuleType:
-    try:
-        return importlib.import_module(module)
-    except (ImportError, TypeError, ValueError) as error:
-        raise InputError(f"cannot import {module}: {error}") from error
-
-
-@lru_cache(maxsize=32)
-def _executed(path: str, source: str) -> ModuleType:
-    module = ModuleType(f"netedge_user_{content_key(path, source)}")
-    module.__file__ = path
-    sys.modules[module.__name__] = module  # dataclasses and pickle look it up there
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except Exception as error:
-        raise InputError(f"{path} failed when run: {type(error).__name__}: {error}") from error
-    return module
-
-
-def _source_of(module: ModuleType | None) -> str | None:
-    try:
-        return inspect.getsource(module) if module else None
-    except (OSError, TypeError):  # compiled, or typed at a prompt
-        return None
+def _copy_of(prototype: Any, **params: Any) -> Any:
+    estimator = copy.deepcopy(prototype)
+    return estimator.set_params(**params) if params else estimator
 
 
 def _logistic(C: float, **params: Any) -> Any:  # noqa: N803 (scikit-learn's name)
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=C, **{"max_iter": 1000, **params})
+    # From scikit-learn 1.10, the penalty is given as alpha = 1 / C.
+    renamed = "alpha" in inspect.signature(LogisticRegression).parameters
+    penalty = {"alpha": 1 / C} if renamed else {"C": C}
+    return LogisticRegression(**{"max_iter": 1000, **penalty, **params})
 
 
 def _lightgbm(objective: str = "regression", **params: Any) -> Any:

@@ -1,11 +1,12 @@
 """How a study is run: where its work goes, and where its results go."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from netedge.core.cache import MemoryCache
+from netedge.core.cluster import cluster
 from netedge.core.journal import Journal
 from netedge.core.tasks import LocalExecutor
 from netedge.store.cache import DiskCache
@@ -29,4 +30,6 @@ def resources_for(options: Options) -> Iterator[Resources]:
     if options.out:
         require_free(options.out)  # now, rather than after the work
     cache = MemoryCache(DiskCache() if options.use_cache else None)
-    yield Resources(LocalExecutor(), cache, options.journal)
+    workers = cluster(options.scheduler) if options.scheduler else nullcontext(LocalExecutor())
+    with workers as executor:
+        yield Resources(executor, cache, options.journal)

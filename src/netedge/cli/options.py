@@ -6,6 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 ConfigPath = Annotated[Path, Argument(metavar="CONFIG", help="The experiment's YAML file.")]
+RunName = Annotated[
+    str, Argument(metavar="RUN", help="A run directory, the start of a run's id, or latest.")
+]
 Out = Annotated[
     Path | None, Option(metavar="DIR", help="Write exactly here. It must be new or empty.")
 ]
@@ -25,5 +28,12 @@ MaxFolds = Annotated[int | None, Option(metavar="N", help="Keep the latest N fol
 NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the cache.")]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster: tcp://HOST:PORT.")
+]
+FailUnder = Annotated[
+    list[str] | None,
+    Option(
+        metavar="METRIC=VALUE",
+        help="Exit 1 if a strategy falls short: dsr=0.95, ridge.sharpe_net=0.5 or verdict=pass.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]

@@ -29,6 +29,12 @@ class Experiment(Settings):
     capital: float = Field(
         1_000_000, gt=0, description="Starting capital, in the prices' currency."
     )
+    prior_trials: int = Field(
+        0,
+        ge=0,
+        le=1_000_000_000,
+        description="Tries on this data that were made elsewhere. They count in `n_trials`.",
+    )
     data: Data
     universe: Universe = Field(default_factory=Universe)
     features: Features = Field(default_factory=Features)

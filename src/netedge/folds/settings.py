@@ -1,14 +1,24 @@
 """The `evaluation` section of the config."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from netedge.core.settings import Moment, Settings
 from netedge.core.span import AnySpan, PositiveSpan, Span
 
+CPCV_EMBARGO = 10
+
 
 class Evaluation(Settings):
+    scheme: Literal["walk_forward", "cpcv"] = Field(
+        "walk_forward",
+        description="`cpcv` tests every combination of `test_windows` validation windows and "
+        "trains on the rest, which gives several backtest paths.",
+    )
+    test_windows: int = Field(
+        2, ge=2, description="With `cpcv`, how many windows each split keeps out of training."
+    )
     n_splits: int | None = Field(
         None, ge=1, description="How many folds. Default: as many as have a full `train_size`."
     )
@@ -20,7 +30,11 @@ class Evaluation(Settings):
         description="The length of a validation window. Default: 1Y if `n_splits` or `train_size` "
         "is given; otherwise all the data is one window, and nothing can be fitted.",
     )
-    embargo: AnySpan = Field(Span(0), description="Dropped from training, on top of the purge.")
+    embargo: AnySpan = Field(
+        Span(0),
+        description="Dropped from training on top of the purge: before the validation window, or "
+        f"with `cpcv` after it, where the default is {CPCV_EMBARGO} bars.",
+    )
     anchor: Literal["end", "start"] = Field(
         "end", description="Count windows back from the end, or forward from the first bar."
     )
@@ -38,6 +52,20 @@ class Evaluation(Settings):
     @property
     def has_folds(self) -> bool:
         return bool(self.n_splits or self.train_size or self.val_size)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cpcv_has_an_embargo(cls, values: Any) -> Any:
+        is_cpcv = isinstance(values, dict) and values.get("scheme") == "cpcv"
+        return {"embargo": CPCV_EMBARGO, **values} if is_cpcv else values
+
+    @model_validator(mode="after")
+    def _cpcv_has_windows(self) -> Self:
+        if self.scheme == "cpcv" and not self.has_folds:
+            raise ValueError("cpcv combines validation windows; give n_splits or val_size")
+        if self.scheme == "cpcv" and self.isolate_windows:
+            raise ValueError("cpcv trains across windows, so it cannot go with isolate_windows")
+        return self
 
     @model_validator(mode="after")
     def _holdout_is_in_order(self) -> Self:

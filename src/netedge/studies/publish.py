@@ -41,20 +41,26 @@ def publish(
     tables: Mapping[str, pl.DataFrame],
     facts: Mapping[str, Any],
     options: Options,
+    documents: Mapping[str, Mapping[str, Any]] = {},
 ) -> Run:
-    """Write a run directory, whole or not at all. `facts` go into its manifest."""
+    """Write a run directory, whole or not at all.
+
+    `facts` go into its manifest, and each of `documents` into `NAME.json`.
+    """
     journal, name, run_id = options.journal, config["name"], new_run_id()
     destination = options.out or options.runs_folder.root / name / run_id
     with staged(destination) as folder:
         with journal.stage("writing"):
             files.write_config(folder, config)
             files.write_tables(folder, tables)
+            for document, values in documents.items():
+                files.write_json(folder / f"{document}.json", values)
         seconds = {stage: round(spent, 3) for stage, spent in journal.seconds.items()}
         head = {"kind": kind, "name": name, "id": run_id}
         files.write_manifest(
             folder, {**head, **facts, "warnings": journal.warnings, "seconds": seconds}
         )
         write_pages(Run(folder))
-    if options.out:
-        options.runs_folder.note_elsewhere(name, run_id, destination)
+        if options.out:
+            options.runs_folder.note_elsewhere(Run(folder), destination)
     return Run(destination)

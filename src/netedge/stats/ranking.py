@@ -1,11 +1,15 @@
 """How well scores order what follows. Symbols are the last axis."""
 
+from typing import Literal
+
 import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Floats, Ints, divide
 
 IC_MIN_SYMBOLS = 5
+
+Method = Literal["spearman", "pearson"]
 
 
 def average_ranks(values: Floats) -> Floats:
@@ -14,8 +18,8 @@ def average_ranks(values: Floats) -> Floats:
     return ranks
 
 
-def information_coefficient(scores: Floats, labels: Floats) -> Floats:
-    """The Spearman correlation over the symbols that have both, where there are enough of them."""
+def information_coefficient(scores: Floats, labels: Floats, method: Method = "spearman") -> Floats:
+    """The correlation over the symbols that have both, where there are enough of them."""
     if scores.shape[-1] < IC_MIN_SYMBOLS:
         return np.full(scores.shape[:-1], np.nan)
     both = ~(np.isnan(scores) | np.isnan(labels))

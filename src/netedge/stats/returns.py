@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netedge.core.arrays import Floats, divide
+from netedge.core.arrays import Floats, Ints, divide, finite
 
 # Rounding leaves a constant series with a deviation near 1e-17, which is no basis for a ratio.
 _NO_VARIATION = 1e-14
@@ -75,3 +75,38 @@ def end_at_ruin(returns: Floats) -> Floats:
         returns[series, bar] = -1
         returns[series, bar + 1 :] = 0
     return returns
+
+
+def total_return(returns: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return finite(np.asarray(np.prod(1 + returns, axis=-1) - 1))
+
+
+def compounded(returns: Floats, starts: Ints) -> Floats:
+    """The total return of each stretch that begins at one of `starts` and runs to the next."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        totals: Floats = np.multiply.reduceat(1 + returns, starts, axis=-1) - 1
+    return finite(totals)
+
+
+def worst_fall(returns: Floats) -> tuple[int, int, int | None] | None:
+    """The bars of the deepest drawdown's peak, trough and recovery, for one series.
+
+    A peak of -1 is the starting capital. None if equity never falls.
+    """
+    fall = drawdown(returns)
+    trough = int(fall.argmin())
+    if not fall[trough] < -_NO_VARIATION:
+        return None
+    at_peak = np.flatnonzero(fall >= -_NO_VARIATION)
+    later = int(np.searchsorted(at_peak, trough))
+    recovery = int(at_peak[later]) if later < len(at_peak) else None
+    return int(at_peak[later - 1]) if later else -1, trough, recovery
+
+
+def tail_risk(returns: Floats, tail: float) -> tuple[float, float]:
+    """Of one series: the `tail` quantile, and the mean of the returns up to its lower neighbour."""
+    last, beyond = divmod((len(returns) - 1) * tail, 1)
+    ordered = np.sort(returns)[: int(last) + 2]
+    edge = ordered[int(last)]
+    return float(edge + beyond * (ordered[-1] - edge)), float(ordered[: int(last) + 1].mean())

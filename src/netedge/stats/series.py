@@ -1,0 +1,42 @@
+"""Figures of one short series with gaps, such as the IC by date. What is undefined is NaN."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from netedge.core.arrays import Floats
+from netedge.stats.inference import newey_west_lags, newey_west_t
+from netedge.stats.returns import deviation
+
+
+def ratio(top: float, bottom: float) -> float:
+    return float(top) / float(bottom) if bottom else math.nan
+
+
+def mean(values: Floats) -> float:
+    """Of the values that are there."""
+    known = ~np.isnan(values)
+    return ratio(values.sum(where=known), int(np.count_nonzero(known)))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The mean of a series in time order, and how sure it is."""
+
+    mean: float
+    deviation: float
+    t_iid: float
+    t_nw: float
+    periods: int
+    lags: int
+
+    @classmethod
+    def of(cls, series: Floats, overlap: int = 0, lags: int | None = None) -> "Estimate":
+        """Missing values are skipped. By default the lags cover `overlap` periods at least."""
+        series = series[~np.isnan(series)]
+        count, centre = len(series), mean(series)
+        lags = newey_west_lags(count, overlap) if lags is None else lags
+        spread = float(deviation(series)) if count > 1 else math.nan
+        t_nw = newey_west_t(series, lags) if spread > 0 else math.nan
+        return cls(centre, spread, ratio(centre * count**0.5, spread), t_nw, count, lags)

@@ -1,0 +1,79 @@
+"""Stratified analysis: what equal-count groups of scores went on to earn."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netedge.core.arrays import Floats, Ints, divide
+from netedge.stats.ranking import average_ranks
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """Periods must not overlap, since their returns are compounded. Group 0 scores lowest."""
+
+    counts: Ints
+    """(periods, groups)"""
+    returns: Floats
+    """(periods, groups) the members' mean; missing where there are none."""
+
+    @classmethod
+    def of(cls, scores: Floats, returns: Floats, n_groups: int) -> "Strata":
+        """From (periods, symbols). A period with fewer symbols than groups has no members.
+
+        A symbol's group follows from its average rank, so equal scores share one.
+        """
+        known = ~(np.isnan(scores) | np.isnan(returns))
+        count = known.sum(axis=1)
+        known[count < n_groups] = False
+        period = np.nonzero(known)[0]
+        ranks = average_ranks(np.where(known, scores, np.nan))[known]
+        cell = period * n_groups + ((ranks - 0.5) * n_groups / count[period]).astype(int)
+        shape = len(scores), n_groups
+        counts = np.bincount(cell, minlength=math.prod(shape)).reshape(shape)
+        totals = np.bincount(cell, returns[known], counts.size).reshape(shape)
+        return cls(counts, divide(totals.astype(float), counts.astype(float)))
+
+    @classmethod
+    def none(cls, n_periods: int) -> "Strata":
+        """For scores that cannot be ranked."""
+        return cls(np.zeros((n_periods, 1), np.int64), np.full((n_periods, 1), np.nan))
+
+    def during(self, periods: slice) -> "Strata":
+        return Strata(self.counts[periods], self.returns[periods])
+
+    @cached_property
+    def top_minus_bottom(self) -> Floats:
+        """(periods,) the highest group with members less the lowest; missing if they are one."""
+        filled, period = self.counts > 0, np.arange(len(self.counts))
+        bottom, top = filled.argmax(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)
+        spread = self.returns[period, top] - self.returns[period, bottom]
+        return np.where(top > bottom, spread, np.nan)
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean return a period of each group that ever has members, lowest scores first."""
+        periods = np.count_nonzero(self.counts, axis=0)
+        means: Floats = np.nansum(self.returns, axis=0)[periods > 0] / periods[periods > 0]
+        return means
+
+    @property
+    def order(self) -> float:
+        """The Spearman correlation of the groups' numbers and their mean returns."""
+        middle = (len(self.means) + 1) / 2
+        x, y = np.arange(1, len(self.means) + 1) - middle, average_ranks(self.means) - middle
+        return float(divide(x @ y, math.sqrt((x @ x) * (y @ y))))
+
+    @property
+    def in_order(self) -> bool | None:
+        """Whether every group's mean return is above that of the group below."""
+        return bool((np.diff(self.means) > 0).all()) if len(self.means) > 1 else None
+
+
+def cumulative(returns: Floats) -> Floats:
+    """Returns compounded down the first axis. A period without one earns nothing."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        growth = np.cumprod(np.maximum(1 + np.nan_to_num(returns), 0), axis=0)
+    return np.where(np.isfinite(growth), growth - 1, np.nan)

@@ -1,5 +1,34 @@
 """What is left of a signal after trading costs, and after all the tries it took to find it."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from netedge.core.errors import InputError, StudyWarning
 from netedge.core.version import __version__
 
-__all__ = ["__version__"]
+if TYPE_CHECKING:
+    from netedge.api import Results, load_run, run, sweep
+    from netedge.config.experiment import Experiment
+
+__all__ = [
+    "Experiment",
+    "InputError",
+    "Results",
+    "StudyWarning",
+    "__version__",
+    "load_run",
+    "run",
+    "sweep",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that `bt --help` does not wait for Polars."""
+    if name not in __all__:
+        raise AttributeError(f"module 'netedge' has no attribute '{name}'")
+    module = "config.experiment" if name == "Experiment" else "api"
+    return getattr(importlib.import_module(f"netedge.{module}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -23,8 +23,8 @@ from tests.support import (
     write_config,
 )
 
-BARS, SYMBOLS, HORIZON = 700, 12, 5
-# Training windows of 4,740 rows span whole blocks of moments and parts of others.
+BARS, SYMBOLS, HORIZON = 700, 24, 5
+# Training windows of 9,480 rows span whole blocks of moments and parts of others.
 SECTIONS = {
     "label": {"horizon": HORIZON},
     "evaluation": {"n_splits": 2, "train_size": 400, "val_size": 100},
@@ -78,7 +78,7 @@ FOREST = {
     "n_estimators": 3,
     "max_depth": 3,
     "min_samples_leaf": 20,
-    "max_features": 2,
+    "max_features": 4,
     "max_samples": 0.5,
 }
 

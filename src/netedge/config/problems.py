@@ -72,14 +72,14 @@ def _keys_at(model: type[BaseModel], path: list[str | int]) -> list[str]:
     steps = iter(path)
     for step in steps:
         if field := model.model_fields.get(str(step)):
-            model = next(_models_in(field.annotation), model)
+            model = next(models_in(field.annotation), model)
             if getattr(field.annotation, "__origin__", None) is dict:
                 next(steps, None)  # the user's own name for an entry
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)

@@ -14,6 +14,10 @@ class InputError(Exception):
     """Bad input. The message names the cause and the cure; `bt` prints it and exits 2."""
 
 
+class StudyWarning(UserWarning):
+    """Something about the data or the settings that the reader of the results should know."""
+
+
 @dataclass(frozen=True)
 class Problem:
     """One fault in the config. The config layer adds the file and line of `key`."""

@@ -1,13 +1,24 @@
-"""Refuse work that cannot fit in memory, before the system kills it."""
+"""Reusing memory, and refusing work that cannot fit in it before the system kills it."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from netedge.core.errors import InputError
 
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _TRIVIAL = 200_000_000
+
+
+def keep_freed_blocks() -> None:
+    """Have the allocator reuse array temporaries, rather than ask the system for each anew.
+
+    glibc keeps freed blocks up to the size of the largest that it has freed, at most 32 MB.
+    Without this, page faults take a third of a sweep's time.
+    """
+    np.empty(32_000_000, np.uint8)
 
 
 def require_memory(needed: int, work: str, cure: str) -> None:

@@ -49,6 +49,11 @@ class Column:
     show: Callable[[Any], str] = number
     is_text: bool = False
 
+    @property
+    def title(self) -> str:
+        """The heading on one line."""
+        return self.heading.replace("-\n", "").replace("\n", " ")
+
 
 STRATEGY = Column("strategy", "strategy", str, is_text=True)
 

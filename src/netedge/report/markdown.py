@@ -29,7 +29,7 @@ def _block(block: Block) -> str:
             return "\n".join(f"- {_escaped(item)}" for item in items)
         case Table(columns=columns):
             rows = [
-                [_escaped(column.heading.replace("-\n", "")) for column in columns],
+                [_escaped(column.title) for column in columns],
                 ["---" if column.is_text else "---:" for column in columns],
                 *([_escaped(cell) for cell in row] for row in block.cells()),
             ]

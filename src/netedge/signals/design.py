@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from netedge.core.arrays import Bools, Floats, Ints, Singles, as_slice
+from netedge.core.arrays import Bools, Floats, Ints, Singles, as_slice, slices
 from netedge.core.tasks import on_threads
 from netedge.signals.moments import Block, Moments
+
+_PIECE_CELLS = 262_144
 
 
 class Design:
@@ -22,8 +24,8 @@ class Design:
         self.cells = cells
         self.first_row: Ints = np.concatenate([[0], cells.sum(axis=1).cumsum()])
         # Blocks lie at fixed rows, so a fold's sums do not depend on which other folds there are.
-        # At this size their moments take a tenth of the memory of the rows.
-        self._block_rows = max(2048, 64 * len(values))
+        # They grow with the features, so that their moments stay much smaller than their rows.
+        self._block_rows = max(4096, 16 * len(values))
         self._blocks: dict[range, Block] = {}
         self._moments: dict[tuple[range, ...], Moments] = {}
         self._lock = threading.Lock()
@@ -83,7 +85,11 @@ class Training:
         """Rows that fit in the processor's cache, and whether they are free of missing values."""
         _ = self.moments  # which tells the design what is missing
         design = self.design
-        return [(design.labelled(r), design.is_complete(r)) for r in design.pieces(self.bars)]
+        return [
+            (design.labelled(rows[part]), design.is_complete(rows))
+            for rows in design.pieces(self.bars)
+            for part in slices(len(rows), _PIECE_CELLS // len(design.values))
+        ]
 
     @cached_property
     def labels(self) -> Floats:

@@ -21,7 +21,7 @@ from netedge.signals.models import Model
 from netedge.signals.scoring import FitId, FoldScores, Scorer
 from netedge.signals.signal import Fitted
 
-_PREDICT_ROWS = 32_768
+_PREDICT_CELLS = 1_000_000
 _SMALLER = "Use fewer features (features.exclude), symbols (universe) or years (data.start)."
 
 
@@ -148,7 +148,8 @@ def _fit(design: Design, task: _Task) -> FoldScores:
     scores = np.full(cells.shape, np.nan)
     try:
         fit = task.model.fit(training, task.seed)
-        pieces = (as_slice(rows[piece]) for piece in slices(len(rows), _PREDICT_ROWS))
+        size = _PREDICT_CELLS // len(design.values)
+        pieces = (as_slice(rows[piece]) for piece in slices(len(rows), size))
         scores[cells] = np.concatenate([np.empty(0), *map(fit.predict, pieces)])
     except Exception as error:
         if task.model.solver and not isinstance(error, InputError):

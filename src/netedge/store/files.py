@@ -2,9 +2,10 @@
 
 import io
 import json
+import os
 import platform
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,8 @@ import yaml
 
 from netedge.core.tasks import on_threads
 from netedge.core.version import __version__
-from netedge.store.run import CONFIG, FORMAT_VERSION, MANIFEST
+from netedge.store.run import CONFIG, FORMAT_VERSION, MAIN_TABLES, MANIFEST
 
-_ALSO_CSV = ("summary", "sweep", "factors")
 _LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")
 _FORMULA = r"^([=+\-@\t\r])"
 
@@ -26,8 +26,10 @@ def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
         table = tables[name].with_columns(pl.selectors.float().fill_nan(None))
         # Through memory, so that a full disk is Python's OSError and not a Polars error.
         table.write_parquet(content := io.BytesIO(), compression="snappy")
-        (folder / f"{name}.parquet").write_bytes(content.getbuffer())
-        if name in _ALSO_CSV:
+        path = folder / f"{name}.parquet"
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.getbuffer())
+        if name in MAIN_TABLES:
             write_text(folder / f"{name}.csv", spreadsheet_safe(table).write_csv())
 
     list(on_threads(write, tables))
@@ -42,6 +44,17 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
 
 def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
+    """Replace a file all at once, or not at all."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(pieces)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def write_json(path: Path, values: Mapping[str, Any]) -> None:

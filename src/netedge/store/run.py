@@ -8,11 +8,14 @@ from typing import Any
 import polars as pl
 import yaml
 
-from netedge.core.errors import InputError
+from netedge.core.errors import InputError, suggest
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 CONFIG = "config.yaml"
+REPORT = "report.html"
+MAIN_TABLES = ("summary", "sweep", "factors")
+"""A run's results in a few rows. Each kind of run has one at most, which is also saved as CSV."""
 
 
 class Run:
@@ -34,6 +37,10 @@ class Run:
         config: dict[str, Any] = yaml.safe_load((self.path / CONFIG).read_bytes())
         return config
 
+    @property
+    def tables(self) -> list[str]:
+        return sorted(path.stem for path in self.path.glob("*.parquet"))
+
     def has(self, table: str) -> bool:
         return (self.path / f"{table}.parquet").is_file()
 
@@ -42,5 +49,6 @@ class Run:
             try:
                 self._tables[name] = pl.read_parquet(self.path / f"{name}.parquet", glob=False)
             except (OSError, pl.exceptions.PolarsError) as error:
-                raise InputError(f"{self.path} has no readable {name}.parquet.") from error
+                hint = "" if self.has(name) else suggest(name, self.tables)
+                raise InputError(f"{self.path} has no readable {name}.parquet.{hint}") from error
         return self._tables[name]

@@ -8,6 +8,7 @@ from pathlib import Path
 from netedge.core.cache import MemoryCache
 from netedge.core.cluster import cluster
 from netedge.core.journal import Journal
+from netedge.core.memory import keep_freed_blocks
 from netedge.core.tasks import LocalExecutor
 from netedge.store.cache import DiskCache
 from netedge.store.runs_folder import RunsFolder, require_free
@@ -29,6 +30,7 @@ class Options:
 def resources_for(options: Options) -> Iterator[Resources]:
     if options.out:
         require_free(options.out)  # now, rather than after the work
+    keep_freed_blocks()
     cache = MemoryCache(DiskCache() if options.use_cache else None)
     workers = cluster(options.scheduler) if options.scheduler else nullcontext(LocalExecutor())
     with workers as executor:

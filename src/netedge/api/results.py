@@ -1,0 +1,82 @@
+"""A run directory as Python users see it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from netedge.core.errors import InputError, import_extra, suggest
+from netedge.report.contents import contents
+from netedge.report.markdown import markdown
+from netedge.store.run import REPORT, Run
+from netedge.store.runs_folder import writing
+
+
+class _Table:
+    """An attribute that is the table of its own name."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, results: "Results", owner: type) -> pl.DataFrame:
+        return results.table(self._name)
+
+
+class Results(Run):
+    """The tables of a run, as Polars frames. `table(name)` gives any that `tables` lists."""
+
+    summary = _Table()
+    sweep = _Table()
+    factors = _Table()
+    folds = _Table()
+    scores = _Table()
+    trades = _Table()
+    returns = _Table()
+    holdings = _Table()
+    ic = _Table()
+    tuning = _Table()
+    scorecard = _Table()
+
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """The content of `verdict.json`."""
+        try:
+            verdict: dict[str, Any] = json.loads((self.path / "verdict.json").read_bytes())
+        except OSError as error:
+            raise InputError(f"{self.path} has no verdict.") from error
+        return verdict
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self.manifest["warnings"])
+
+    @property
+    def report(self) -> Path:
+        return self.path / REPORT
+
+    def redraw(self) -> Path:
+        """Draw `report.html` again from the directory's other files."""
+        from netedge.report.html.page import write_report
+
+        with writing(self.report):
+            write_report(self)
+        return self.report
+
+    def returns_of(self, strategy: str, column: str = "net") -> Any:
+        """One strategy's returns as a pandas Series by time, which is what QuantStats takes."""
+        pandas = import_extra("pandas", "pandas")
+        rows = self.returns.filter(strategy=strategy)
+        if rows.is_empty():
+            known = self.returns["strategy"].unique()
+            raise InputError(f"No strategy is called '{strategy}'.{suggest(strategy, known)}")
+        times = pandas.DatetimeIndex(rows["timestamp"].to_numpy(), name="timestamp")
+        return pandas.Series(rows[column].to_numpy(), times, name=strategy)
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        from markdown_it import MarkdownIt
+
+        return str(MarkdownIt("js-default").render(markdown(contents(self))))

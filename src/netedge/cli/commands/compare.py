@@ -1,0 +1,30 @@
+"""`bt compare`"""
+
+from typing import Annotated
+
+from typer import Argument
+
+from netedge.cli import options as opt
+
+
+def command(
+    a: Annotated[str, Argument(metavar="A", help="A path, an id's prefix, or latest.")],
+    b: Annotated[str, Argument(metavar="B", help="The same.")],
+    runs_dir: opt.RunsDir = None,
+    json: opt.Json = False,
+) -> None:
+    """Show what differs in two runs' config and data, beside what differs in their results."""
+    from rich.console import Console
+
+    from netedge.api import load_run
+    from netedge.cli.output import print_json
+    from netedge.report.compare import compare, comparison_blocks
+    from netedge.report.terminal import draw
+
+    found = compare(load_run(a, runs_dir=runs_dir), load_run(b, runs_dir=runs_dir))
+    if json:
+        tables = {name: getattr(found, name).to_dicts() for name in ("config", "data", "results")}
+        only = {"only_a": found.only_a, "only_b": found.only_b}
+        print_json({"a": found.a.path, "b": found.b.path, **tables, **only})
+    else:
+        draw(comparison_blocks(found), Console())

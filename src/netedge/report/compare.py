@@ -1,0 +1,144 @@
+"""What differs between two runs: in the config, in the data, and in the results."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from netedge.core.errors import InputError, listing
+from netedge.report.blocks import Block, Heading, Remark, Table
+from netedge.report.formats import SIMULATED, SUMMARY_COLUMNS, Column, number, setting
+from netedge.store.run import MAIN_TABLES, Run
+
+_SHOWN_ROWS = 40
+_SAME = 1e-12
+_FIGURES = {column.key: column.show for column in SUMMARY_COLUMNS[1:]} | {
+    "t_nw": number,
+    "dsr": number,
+    "n_trials": setting,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    a: Run
+    b: Run
+    config: pl.DataFrame
+    """`key, a, b`, as text."""
+    data: pl.DataFrame
+    """The same for the inputs' content, the bars judged and the software."""
+    results: pl.DataFrame
+    """`row, figure, a, b, change` for every figure that differs in a row that both have."""
+    only_a: list[str]
+    only_b: list[str]
+
+
+def compare(a: Run, b: Run) -> Comparison:
+    shared = [name for name in MAIN_TABLES if a.has(name) and b.has(name)]
+    if not shared:
+        kinds = " and a ".join(run.manifest["kind"] for run in (a, b))
+        raise InputError(f"A {kinds} have no results in common. Compare two of one kind.")
+    first, second = (_figures(run, shared[0]) for run in (a, b))
+    both = first.join(second, on=["row", "figure"], suffix="_b", maintain_order="left")
+    both = both.rename({"value": "a", "value_b": "b"}).with_columns(
+        change=pl.col("b") - pl.col("a")
+    )
+    differs = (pl.col("change").abs() > _SAME) | (pl.col("a").is_null() != pl.col("b").is_null())
+    rows_a, rows_b = (dict.fromkeys(table["row"]) for table in (first, second))
+    return Comparison(
+        a=a,
+        b=b,
+        config=_differences(_settings(a), _settings(b)),
+        data=_differences(_data(a), _data(b)),
+        results=both.filter(differs),
+        only_a=[row for row in rows_a if row not in rows_b],
+        only_b=[row for row in rows_b if row not in rows_a],
+    )
+
+
+def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
+    runs = {"A": comparison.a, "B": comparison.b}
+    for letter, run in runs.items():
+        yield Remark(f"{letter}: {run.manifest['name']} {run.manifest['id']}")
+        if run.manifest.get("simulated"):
+            yield Remark(SIMULATED, is_warning=True)
+    for title, rows in (("Config", comparison.config), ("Data", comparison.data)):
+        yield Heading(title)
+        columns = [
+            Column(key, key if key == "key" else key.upper(), setting, True) for key in rows.columns
+        ]
+        yield Table(rows, columns) if rows.height else Remark("No difference.")
+    yield Heading("Results")
+    shown = comparison.results.filter(pl.col("figure").is_in(list(_FIGURES)))
+    texts = [
+        (row, figure, *(_FIGURES[figure](value) for value in values))
+        for row, figure, *values in shown.head(_SHOWN_ROWS).iter_rows()
+    ]
+    if texts:
+        headings = {"row": "", "figure": "figure", "a": "A", "b": "B", "change": "B - A"}
+        columns = [
+            Column(key, text, str, key in ("row", "figure")) for key, text in headings.items()
+        ]
+        yield Table(pl.DataFrame(texts, list(headings), orient="row"), columns)
+    if rest := comparison.results.height - len(texts):
+        yield Remark(f"{rest:,} more figures differ; --json lists them all.")
+    elif not texts:
+        yield Remark("No difference in the rows that both have.")
+    for letter, only in (("A", comparison.only_a), ("B", comparison.only_b)):
+        if only:
+            yield Remark(f"Only in {letter}: {listing(only)}.")
+
+
+def _flat(values: Any, prefix: str = "") -> dict[str, Any]:
+    if isinstance(values, list) and any(isinstance(item, dict) for item in values):
+        values = dict(enumerate(values))
+    if not isinstance(values, dict):
+        return {prefix[:-1]: values}
+    return {k: v for key, item in values.items() for k, v in _flat(item, f"{prefix}{key}.").items()}
+
+
+def _settings(run: Run) -> dict[str, Any]:
+    return _flat(run.config | {"sweep": run.manifest.get("sweep", {})})
+
+
+def _data(run: Run) -> dict[str, Any]:
+    hashes = run.manifest.get("inputs", {})
+    content = {
+        f"content of {key.removesuffix('.path')}": hashes[path][:12]
+        for key, path in _flat(run.config).items()
+        if isinstance(path, str) and path in hashes
+    }
+    versions = {name: run.manifest["versions"][name] for name in ("netedge", "python", "numpy")}
+    return {**content, **run.manifest.get("study", {}), **versions}
+
+
+def _differences(a: Mapping[str, Any], b: Mapping[str, Any]) -> pl.DataFrame:
+    def text(value: Any) -> str | None:
+        return value if value is None or isinstance(value, str) else json.dumps(value, default=str)
+
+    rows = [
+        (key, text(a.get(key)), text(b.get(key))) for key in {**a, **b} if a.get(key) != b.get(key)
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(("key", "a", "b"), pl.String), orient="row")
+
+
+def _figures(run: Run, name: str) -> pl.DataFrame:
+    """`row, figure, value`. A sweep's row is named by its strategy, cost and grid values."""
+    table = run.table(name)
+    grid = [
+        key for key in ("cost_bps", *run.manifest.get("sweep", {}).get("grid", ())) if key in table
+    ]
+    names = [
+        ", ".join(
+            [
+                str(first),
+                *(f"{k} {setting(v)}" for k, v in zip(grid, rest, strict=True) if v is not None),
+            ]
+        )
+        for first, *rest in table[[table.columns[0], *grid]].iter_rows()
+    ]
+    figures = table.drop(grid).select(pl.selectors.numeric().cast(pl.Float64), row=pl.Series(names))
+    long = figures.with_row_index().unpivot(index=["index", "row"], variable_name="figure")
+    return long.sort("index", maintain_order=True).drop("index")

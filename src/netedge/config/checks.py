@@ -1,6 +1,6 @@
 """Faults that lie between sections of the config, found before any data is read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from netedge.config.experiment import Experiment
@@ -35,16 +35,26 @@ def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator
     for name in sorted(strategy.portfolio.model_fields_set - set(portfolio.keys_read)):
         message = f"rule {portfolio.rule} does not read this key; it reads "
         yield Problem((*key, "portfolio", name), message + ", ".join(portfolio.keys_read[1:]))
+    for name in sorted(strategy.portfolio.model_fields_set & set(portfolio.keys_read)):
+        if why := portfolio.why_idle(name, _grid_names(tuned)):
+            yield Problem((*key, "portfolio", name), why)
     has_scores = strategy.has_scores or bool(tuned.keys() & SOURCES)
-    if portfolio.rule_class.needs_scores and not has_scores:
-        yield Problem(key, f"rule {portfolio.rule} needs scores: give one of {', '.join(SOURCES)}")
-    if portfolio.schedule == ON_SIGNAL and not strategy.predictions:
-        yield Problem((*key, "portfolio"), "rebalance: on_signal needs a file of predictions")
+    if portfolio.needs_scores and not has_scores:
+        needs = portfolio.rule_class.needs_scores
+        what = f"rule {portfolio.rule}" if needs else f"weighting {portfolio.weighting}"
+        yield Problem(key, f"{what} needs scores: give one of {', '.join(SOURCES)}")
+    if portfolio.schedule == ON_SIGNAL and not (strategy.predictions or strategy.weights):
+        message = "rebalance: on_signal needs a file of predictions or weights"
+        yield Problem((*key, "portfolio"), message)
     if not tuned.keys() & {"portfolio.enter", "portfolio.exit"}:
         try:
             portfolio.at_cost(experiment.costs.bps)
         except ValueError as error:
             yield Problem((*key, "portfolio"), str(error))
+
+
+def _grid_names(grid: Iterable[str]) -> set[str]:
+    return {key.removeprefix("portfolio.") for key in grid}
 
 
 def _needs_folds(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator[Problem]:

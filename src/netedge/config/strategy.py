@@ -12,11 +12,12 @@ from netedge.core.settings import Settings, Written, absolute_path, one_of
 from netedge.data.settings import DatedSource
 from netedge.features.expression import Expression, names_in
 from netedge.features.settings import Names
+from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
 from netedge.signals.models import MODELS, Model
 from netedge.stats.metrics import METRICS
 
-SOURCES = ("score", "model", "predictions", "blend")
+SOURCES = ("score", "model", "predictions", "weights", "blend")
 """The keys that say where a strategy's scores come from. It has one at most."""
 
 
@@ -78,6 +79,9 @@ class Strategy(Settings):
         None, description="A model of the library, an import path, or `FILE.py:CLASS`."
     )
     predictions: Predictions | None = Field(None, description="A file of timestamp, symbol, score.")
+    weights: DatedSource | None = Field(
+        None, description="A file of timestamp, symbol, weight: each date's whole portfolio."
+    )
     blend: Annotated[dict[str, float], BeforeValidator(_equal_weights)] | None = Field(
         None, min_length=1, description="Strategies whose ranks are averaged: a list, or weights."
     )
@@ -94,6 +98,15 @@ class Strategy(Settings):
         default_factory=Portfolio, description="Overrides keys of the top-level `portfolio`."
     )
     tune: Tune | None = Field(None, description="Choose settings fold by fold, in sample.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _weights_bring_their_rule(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("weights") is None:
+            return values
+        if not isinstance(own := values.get("portfolio", {}), dict):
+            return values
+        return values | {"portfolio": {"rule": "weights", "rebalance": ON_SIGNAL} | own}
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -48,6 +48,8 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
     if section == "portfolio":
         own = experiment.portfolio_of(strategy).rule
         rules = [rule for rule in grid.get("portfolio.rule", [own]) if rule in RULES]
+        if name == "n" and experiment.portfolio_of(strategy).quantile:
+            return False
         return any(name in Portfolio(rule=rule).keys_read for rule in rules)
     if section == "params":
         if "model" in grid or "score" in grid:

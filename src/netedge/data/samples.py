@@ -1,17 +1,20 @@
-"""Seeded, simulated markets, so that every example runs on a machine with no data.
+"""Seeded, simulated markets, so that every example runs on a machine with no data; and `stocks`,
+which is real and comes with the skfolio package.
 
 The parameters are round figures for the kind of market that each imitates. None was chosen by
 looking at a backtest.
 """
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from netedge.core.arrays import Floats, Times
-from netedge.core.errors import InputError, suggest
+from netedge.core.errors import InputError, import_extra, suggest
 from netedge.core.settings import SAMPLE_PREFIX
 
 # Ticker prefix, funds, market beta; then by the year: class volatility, own volatility, drift.
@@ -136,10 +139,33 @@ SIMULATED: dict[str, Callable[[], pl.DataFrame]] = {
 }
 
 
+SURVIVORS_ONLY = (
+    "SURVIVORS ONLY: sample:stocks is 20 large US companies that were picked with hindsight, so "
+    "any portfolio of them looks better than it would have been."
+)
+
+
+def _stocks() -> pl.DataFrame:
+    """Adjusted closes, 1990 to 2022. The file is read directly: importing skfolio takes seconds."""
+    package = find_spec("skfolio") or import_extra("skfolio", "optimize").__spec__
+    assert package
+    assert package.origin
+    wide = pl.read_csv(Path(package.origin).with_name("datasets") / "data/sp500_dataset.csv.gz")
+    long = wide.unpivot(index="Date", variable_name="symbol", value_name="close")
+    return long.select(pl.col("Date").str.to_date().alias("timestamp"), "symbol", "close")
+
+
+_SAMPLES = {**SIMULATED, "stocks": _stocks}
+
+
 def sample_table(name: str) -> pl.DataFrame:
-    if name not in SIMULATED:
-        raise InputError(f"There is no sample called '{name}'.{suggest(name, SIMULATED)}")
-    return SIMULATED[name]()
+    if name not in _SAMPLES:
+        raise InputError(f"There is no sample called '{name}'.{suggest(name, _SAMPLES)}")
+    return _SAMPLES[name]()
+
+
+def has_survivors_only(location: str) -> bool:
+    return location == SAMPLE_PREFIX + "stocks"
 
 
 def is_simulated(location: str) -> bool:

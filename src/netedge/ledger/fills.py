@@ -5,6 +5,7 @@ at once. One that carries a holding over (left alone, or unpriced) must wait for
 Those form chains, and the n-th links of all chains are filled together.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
@@ -74,7 +75,10 @@ def execute(
 
     if not outright.all():
         carried = ~outright & (row[:, None] < market.cash_from)
-        for links in _links(carried, after != 0, (book.weights != 0)[variant], first):
+        chains: Sequence[Ints | slice] = [slice(None)]  # one order a variant has no chain
+        if not first.all():
+            chains = _links(carried, after != 0, (book.weights != 0)[variant], first)
+        for links in chains:
             before = drifted(links)[0]
             after[links] = _filled(before, target[links], outright[links], keep_gross=keep_gross)
 

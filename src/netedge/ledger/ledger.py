@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints, slices
+from netedge.costs.terms import Trades
 from netedge.ledger.fills import Fills
 from netedge.ledger.market import WORTHLESS, Market
+from netedge.portfolio.rule import Events
 from netedge.stats.returns import end_at_ruin
 
 _CHUNK_CELLS = 100_000
@@ -26,6 +28,7 @@ class Ledger:
     market: Market
     fills: Fills
     n_variants: int
+    events: tuple[Events, ...] = ()
 
     @cached_property
     def gross(self) -> Floats:
@@ -61,6 +64,23 @@ class Ledger:
         return self.on_bars(np.einsum("fs->f", np.abs(self.changes)))
 
     @cached_property
+    def trades(self) -> Trades:
+        market = self.market
+        fill, column = np.nonzero(self.changes)
+        at_open = (market.execution.fill == "next_open") & (self.fills.row[fill] < market.final_row)
+        bar = self.fill_bar[fill] + market.bars.start
+        return Trades(fill, bar, column, np.abs(self.changes[fill, column]), at_open)
+
+    @property
+    def bars(self) -> range:
+        return self.market.bars
+
+    @property
+    def weights(self) -> Floats:
+        """(fills, symbols) just after each fill."""
+        return self.fills.after
+
+    @cached_property
     def exposure(self) -> Floats:
         """The sum of absolute weights at each bar's end."""
         return self.weight_of(np.abs(self.fills.after))
@@ -92,14 +112,27 @@ class Ledger:
             .astype(float, copy=False)
         )
 
-    def weight_of(self, part: Floats) -> Floats:
-        """What (fills, symbols) weights, set at the fills, add up to at each bar's end."""
+    def carried(self, part: Floats, rates: Floats | None = None) -> Floats:
+        """`weight_of` the positions that earn each bar's return, each times that bar's rate."""
+        if self.market.fills_before_close:
+            return self.weight_of(part, rates)
+        carried = np.zeros_like(self.gross)
+        ahead = None if rates is None else np.roll(rates, -1, axis=0)
+        carried[:, 1:] = self.weight_of(part, ahead)[:, :-1]
+        return carried
+
+    def weight_of(self, part: Floats, rates: Floats | None = None) -> Floats:
+        """What (fills, symbols) weights, set at the fills, add up to at each bar's end.
+
+        With (bars, symbols) `rates`, each weight is first multiplied by its own.
+        """
         market = self.market
         alive = np.arange(market.final_row)[:, None] < market.cash_from
+        counts = alive if rates is None else alive * rates
         part = part * self.solvent[:, None]
         if not market.execution.drift:
-            return self._valued(part, alive.astype(float))
-        value = self._valued(part / self._fill_quotes, market.marks * alive)
+            return self._valued(part, counts.astype(float))
+        value = self._valued(part / self._fill_quotes, market.marks * counts)
         return np.divide(value, self._equity, out=np.zeros_like(value), where=self._equity > 0)
 
     @cached_property
@@ -117,7 +150,7 @@ class Ledger:
         return self._spread(np.arange(len(self.fills.row)))
 
     @cached_property
-    def _trades(self) -> Ints:
+    def _inner_fills(self) -> Ints:
         """The fills between each variant's opening and closing ones."""
         row = self.fills.row
         return np.flatnonzero((row[1:] < self.market.final_row) & (row[:-1] <= row[1:])) + 1
@@ -133,7 +166,7 @@ class Ledger:
 
     def _held_growth(self) -> Floats:
         """Each bar's growth when quantities are held from fill to fill."""
-        equity, at = self._equity, self._trades
+        equity, at = self._equity, self._inner_fills
         step = equity.copy()
         with np.errstate(all="ignore"):  # only past ruin, and those bars are overwritten
             step[:, 1:] /= equity[:, :-1]
@@ -142,7 +175,7 @@ class Ledger:
 
     def _constant_growth(self) -> Floats:
         """Each bar's growth when weights stay at their targets."""
-        market, fills, at = self.market, self.fills, self._trades
+        market, fills, at = self.market, self.fills, self._inner_fills
         last_marks = np.concatenate([market.marks[:1], market.marks[:-1]])
         step = 1 + self._valued(fills.after, market.marks / last_marks - 1)
         row, quotes = fills.row[at], self._fill_quotes[at]

@@ -4,7 +4,7 @@ Prices are divided by the value of a cash account. In those units cash earns not
 cash nor the proceeds of a delisting need any accounting, and weights are the same as in money.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,6 +39,12 @@ class Market:
     """(bars,) where an order that is decided on each bar fills; -1 if it is dropped."""
     risk_free: Floats
     """(bars,) what cash earns."""
+    account: Floats
+    """(bars + 1,) what turns a row's quotes and closes back into money."""
+    thin: Bools
+    """(bars,)"""
+    fills_before_close: bool
+    """Whether a bar's fills come before its return, not after."""
 
     @property
     def final_row(self) -> int:
@@ -47,6 +53,28 @@ class Market:
     @cached_property
     def any_ends(self) -> bool:
         return bool((self.cash_from <= self.final_row).any())
+
+    def until(self, row: int) -> "Market":
+        """As it stands at a row's close. An order placed then is filled on paper, at that close."""
+        stop = row + 1
+        order_row = _rows_later(self.thin[:stop], self.execution.delay, stop)
+        fill_row = _rows_later(self.thin[:stop], self.execution.bars_to_fill, stop + 1)
+        again = np.append(np.arange(stop), row)
+        return replace(
+            self,
+            bars=self.bars[:stop],
+            execution=self.execution.model_copy(update={"liquidate_at_end": False}),
+            closes=self.closes[:stop],
+            marks=self.marks[:stop],
+            quotes=np.concatenate([self.quotes[:stop], self.closes[row:stop]]),
+            tradable=self.tradable[again],
+            cash_from=np.where(self.cash_from > row, stop + 1, self.cash_from),
+            order_row=order_row,
+            fill_row=np.where(order_row < 0, -1, fill_row),
+            risk_free=self.risk_free[:stop],
+            account=self.account[again],
+            thin=self.thin[:stop],
+        )
 
 
 def default_fill(panel: Panel) -> Fill:
@@ -106,6 +134,9 @@ def make_market(whole: Panel, bars: range, execution: Execution, risk_free: Floa
         order_row=_rows_later(thin, execution.delay, n_bars),
         fill_row=_rows_later(thin, execution.bars_to_fill, n_bars - 1 + fills_before_close),
         risk_free=rate,
+        account=np.append(at_fill, account[-1]),
+        thin=thin,
+        fills_before_close=fills_before_close,
     )
 
 

@@ -7,6 +7,7 @@ tuned strategy is several legs, each with its own rule, that trade one book in t
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,9 @@ from netedge.core.arrays import Bools, Floats, Ints, slices
 from netedge.ledger.fills import Book, Fills, execute
 from netedge.ledger.ledger import Ledger
 from netedge.ledger.market import Market
-from netedge.portfolio.rule import Decisions, Rule
+from netedge.ledger.stops import Stops
+from netedge.portfolio.rule import Decisions, Events, Orders, Rule
+from netedge.portfolio.stops import STOPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +33,10 @@ class Leg:
 
 
 def simulate(market: Market, legs: Iterable[Leg], n_variants: int) -> Ledger:
-    n_symbols = market.marks.shape[1]
-    book = Book.flat(n_variants, n_symbols)
-    everyone = np.arange(n_variants)
-    parts = [Fills(everyone, book.row, book.weights, book.weights, np.ones(n_variants))]
-    previous: Rule[Any] | None = None
-    missed = np.zeros((1, n_symbols), bool)
+    legs = list(legs)
+    has_stops = any(leg.rule.uses(kind) for leg in legs for kind in STOPS)
+    account = (_StoppedAccount if has_stops else _Account)(market, n_variants)
+    missed = np.zeros((1, market.marks.shape[1]), bool)
     for leg in legs:
         rows = leg.bars - market.bars.start
         fill_rows = market.fill_row[rows]
@@ -44,21 +45,108 @@ def simulate(market: Market, legs: Iterable[Leg], n_variants: int) -> Ledger:
         priced = market.tradable.take(rows, axis=0)
         missed = np.concatenate([missed, ~(priced & market.tradable.take(fill_rows, axis=0))])
         decisions = Decisions(leg.bars, leg.scores, leg.signal, leg.eligible, priced, missed[:-1])
-        if previous:
-            leg.rule.take_over(previous)
+        account.hand_to(leg.rule, rows[0])
         for part in slices(int(count), 1 if leg.rule.reads_book else int(count)):
-            placed = market.order_row[rows[part.start]]
-            held = book.at_close(market, placed) if leg.rule.reads_book else None
-            orders = leg.rule.decide(decisions.only(part), held)
-            if len(orders.variant):
-                at = fill_rows[part][orders.decision]
-                fills, book = execute(
-                    market, book, orders.variant, at, orders.target, keep_gross=orders.keep_gross
-                )
-                parts.append(fills)
-        previous, missed = leg.rule, missed[count : count + 1]
+            held = account.held(rows[part.start]) if leg.rule.reads_book else None
+            account.place(leg.rule.decide(decisions.only(part), held), rows[part])
+        missed = missed[count : count + 1]
+    fills = account.close()
+    events = (*account.events, *(events for leg in legs for events in leg.rule.events))
+    return Ledger(market, fills, n_variants, events)
 
-    last = np.full(book.weights.shape, 0.0 if market.execution.liquidate_at_end else np.nan)
-    at = np.full(n_variants, market.final_row)
-    parts.append(execute(market, book, everyone, at, last, keep_gross=False)[0])
-    return Ledger(market, Fills.merged(parts), n_variants)
+
+class _Account:
+    """The book of a batch of variants, and its fills so far. Rows are those of decisions."""
+
+    def __init__(self, market: Market, n_variants: int) -> None:
+        self.events: list[Events] = []
+        self._market = market
+        self._rule: Rule[Any] | None = None
+        self._book = book = Book.flat(n_variants, market.marks.shape[1])
+        self._everyone = np.arange(n_variants)
+        opening = Fills(self._everyone, book.row, book.weights, book.weights, np.ones(n_variants))
+        self._parts = [opening]
+
+    def hand_to(self, rule: Rule[Any], row: int) -> None:
+        if self._rule:
+            rule.take_over(self._rule)
+        self._rule = rule
+
+    def held(self, row: int) -> Floats:
+        """The weights when the order is placed, which a delay puts after the decision."""
+        return self._book.at_close(self._market, self._market.order_row[row])
+
+    def place(self, orders: Orders, rows: Ints) -> None:
+        at = self._market.fill_row[rows[orders.decision]]
+        self._fill(orders.variant, at, orders.target, keep_gross=orders.keep_gross)
+
+    def close(self) -> Fills:
+        market = self._market
+        last = np.full(
+            self._book.weights.shape, 0.0 if market.execution.liquidate_at_end else np.nan
+        )
+        self._fill(self._everyone, np.full(len(last), market.final_row), last, keep_gross=False)
+        return Fills.merged(self._parts)
+
+    def _fill(self, variant: Ints, row: Ints, target: Floats, *, keep_gross: bool) -> None:
+        if len(variant):
+            fills, self._book = execute(
+                self._market, self._book, variant, row, target, keep_gross=keep_gross
+            )
+            self._parts.append(fills)
+
+
+class _StoppedAccount(_Account):
+    """Goes from order to order, and fills the exits of stops in between."""
+
+    def __init__(self, market: Market, n_variants: int) -> None:
+        super().__init__(market, n_variants)
+        self._stops = Stops(market, n_variants)
+        self.events = self._stops.events
+
+    def hand_to(self, rule: Rule[Any], row: int) -> None:
+        self._exit_before(row)
+        super().hand_to(rule, row)
+        self._stops.take_limits(rule)
+
+    def held(self, row: int) -> Floats:
+        self._advance_to(row)
+        return np.where(self._stops.hit, 0, super().held(row))
+
+    def place(self, orders: Orders, rows: Ints) -> None:
+        order = np.argsort(orders.decision, kind="stable")
+        edges = np.flatnonzero(np.diff(orders.decision[order], prepend=-1, append=-1))
+        for start, stop in pairwise(edges.tolist()):
+            own = order[start:stop]
+            row = rows[orders.decision[own[0]]]
+            self._advance_to(row)
+            target = np.full(self._book.weights.shape, np.nan)
+            target[orders.variant[own]] = orders.target[own]
+            target[overruled := self._stops.overruled(row, target)] = 0
+            self._release(overruled)
+            acts = np.asarray(overruled.any(axis=1))
+            acts[orders.variant[own]] = True
+            at = np.full(acts.sum(), self._market.fill_row[row])
+            self._fill(np.flatnonzero(acts), at, target[acts], keep_gross=orders.keep_gross)
+
+    def close(self) -> Fills:
+        self._exit_before(self._market.final_row)
+        return super().close()
+
+    def _advance_to(self, row: int) -> None:
+        self._exit_before(row)
+        self._stops.judge(row)
+        self._release(self._stops.hit)
+
+    def _exit_before(self, row: int) -> None:
+        for variant, at, target in self._stops.exits_before(row):
+            self._release(self._stops.hit)
+            self._fill(variant, at, target, keep_gross=False)
+
+    def _release(self, stopped: Bools) -> None:
+        if self._rule and stopped.any():
+            self._rule.release(stopped)
+
+    def _fill(self, variant: Ints, row: Ints, target: Floats, *, keep_gross: bool) -> None:
+        super()._fill(variant, row, target, keep_gross=keep_gross)
+        self._stops.follow(self._book)

@@ -12,6 +12,7 @@ from pydantic import Field
 from netedge.core.arrays import Bools, Floats
 from netedge.core.settings import Settings
 from netedge.portfolio.rule import Context, Decisions, Orders, Rule
+from netedge.portfolio.stops import STOP_KEYS
 
 Signs = NDArray[np.int8]
 """(variants, decisions, symbols) of -1, 0 and 1."""
@@ -47,13 +48,14 @@ class PositionRule(Rule[PositionKeys]):
         """Where a symbol is unpriced, any value will do."""
 
     def take_over(self, previous: Rule[Any]) -> None:
+        super().take_over(previous)
         if isinstance(previous, PositionRule):
             self._wanted, self._held = previous._wanted, previous._held
         else:
             self._inherits_weights = True
 
     def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        wanted = self.positions(decisions)
+        wanted = self.positions(self.smoothed(decisions))
         if not self.variants[0].short:
             wanted = np.maximum(wanted, 0)
         wanted = _carried(wanted, decisions.priced, self._wanted)
@@ -78,7 +80,7 @@ class Threshold(PositionRule):
         "Long at a score of `enter` or more, short at `-enter` or less. A long stays while the "
         "score is above `exit`, a short while it is below `-exit`. All else is flat."
     )
-    keys = ("enter", "exit", "short")
+    keys = ("enter", "exit", "short", "smoothing", *STOP_KEYS)
 
     def positions(self, decisions: Decisions) -> Signs:
         scores = decisions.by_variant(decisions.scores)
@@ -97,7 +99,7 @@ class Threshold(PositionRule):
 
 class Crossover(PositionRule):
     description = "Flat until the score first changes sign, then its sign. Zero keeps the last."
-    keys = ("short",)
+    keys = ("short", *STOP_KEYS)
     reads_history = True
 
     def __init__(self, variants: Sequence[PositionKeys], context: Context) -> None:

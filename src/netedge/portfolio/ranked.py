@@ -1,38 +1,177 @@
-"""Rules that choose the whole portfolio afresh at each decision."""
+"""Rules that choose the whole portfolio at each decision: select, then weight."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from netedge.core.arrays import Bools, Floats
-from netedge.core.settings import Settings
-from netedge.portfolio.rule import Decisions, Orders, Rule
-from netedge.stats.ranking import places
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.features.expression import Expression
+from netedge.portfolio import weighting
+from netedge.portfolio.allocation import ALLOCATIONS
+from netedge.portfolio.buckets import Buckets
+from netedge.portfolio.rule import Context, Decisions, Rule
+from netedge.portfolio.selection import Members, Ranking
+from netedge.portfolio.targets import TARGET_KEYS, VOLATILITY_KEYS, TargetKeys, TargetRule
+
+_WEIGHT_KEYS = ("weighting", "gross", *VOLATILITY_KEYS, *TARGET_KEYS)
 
 
-class RankedKeys(Settings):
-    n: int = Field(10, ge=1, description="How many symbols to hold.")
+class RankedKeys(TargetKeys):
+    n: int = Field(
+        10, ge=1, description="How many symbols to hold: a side, and with `neutral` in each group."
+    )
+    quantile: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="Hold this share of the scored symbols a side, in place of `n`.",
+    )
+    buffer: int = Field(
+        0, ge=0, description="A holding stays until its rank is worse than `n` + `buffer`."
+    )
+    min_score: float | None = Field(
+        None,
+        description="A slot stays in cash if its score is below this; a short's, if its score is "
+        "above minus this.",
+    )
+    weighting: Expression = Field(
+        "equal",
+        description="`equal`, `score`, `rank`, `inverse_vol`, `risk_parity`, `hrp`, "
+        "`min_variance`, or a column or expression such as `market_cap`.",
+    )
 
 
-class All(Rule[RankedKeys]):
-    description = "Every eligible symbol, equally."
+class TopN(TargetRule[RankedKeys]):
+    description = "The `n` highest scores; fewer if fewer have a score; ties by name."
+    keys: ClassVar[tuple[str, ...]] = (
+        *("n", "quantile", "buffer", "min_score", "neutral", "smoothing"),
+        *_WEIGHT_KEYS,
+    )
+    sides: ClassVar[tuple[int, ...]] = (1,)
+
+    def __init__(self, variants: Sequence[RankedKeys], context: Context) -> None:
+        super().__init__(variants, context)
+        self._weighting = variants[0].weighting
+        self._members = Members(len(variants), len(context.inputs.panel.symbols))
+
+    def take_over(self, previous: Rule[Any]) -> None:
+        super().take_over(previous)
+        if isinstance(previous, TopN):
+            self._members = previous._members
+
+    def release(self, stopped: Bools) -> None:
+        self._members.release(stopped)
+
+    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+        buckets = self.buckets(decisions.bars)
+        sizes, usable = self._market_sizes(decisions.bars)
+        if buckets.codes is not None:
+            usable = (buckets.codes > 0) & (True if usable is None else usable)
+        if usable is not None:
+            decisions = replace(decisions, scores=np.where(usable, decisions.scores, np.nan))
+        allowed = {side: self._allowed(decisions, side) for side in self.sides}
+        slots = self._select(decisions, buckets, allowed)
+        filled = {side: slots[side] & allowed[side] for side in self.sides}
+        self._members.note(filled)
+
+        weights = []
+        for side in self.sides:
+            own = self._own_sizes(decisions, side, filled[side], buckets)
+            weights.append(
+                weighting.spread(sizes if own is None else own, filled[side], slots[side], buckets)
+            )
+        targets = weights[0] if len(weights) == 1 else (weights[0] - weights[1]) / 2
+        targets *= self.each("gross")
+        if self._weighting in ALLOCATIONS:
+            for variant, decision in np.argwhere(np.isnan(targets).any(axis=2)):
+                targets[variant, decision] = np.nan
+                self.note_failed_solve(variant, decisions.bars[decision])
+        return targets
+
+    def _select(
+        self, decisions: Decisions, buckets: Buckets, allowed: dict[int, Bools]
+    ) -> dict[int, Bools]:
+        ranking = Ranking.of(decisions, buckets, self.sides)
+        slots = ranking.slots(self.each("n"), self.optional("quantile"))
+        if not self.uses("buffer"):
+            return {side: place < slots for side, place in ranking.places.items()}
+        buffer = self.each("buffer")
+        return self._members.buffered(ranking, slots, buffer, allowed, buckets, decisions.missed)
+
+    def _allowed(self, decisions: Decisions, side: int) -> Bools:
+        """Whose scores are good enough for a slot on this side."""
+        allowed = np.ones((len(self.variants), *decisions.priced.shape), bool)
+        if (least := self.optional("min_score")) is not None:
+            allowed &= side * decisions.by_variant(decisions.scores) >= least
+        if self._weighting == "score" and len(self.sides) == 1:
+            allowed &= decisions.by_variant(decisions.scores > 0)
+        return allowed
+
+    def _market_sizes(self, bars: Ints) -> tuple[Floats | None, Bools | None]:
+        """(decisions, symbols) sizes that no choice affects, and who has the data to be held."""
+        sizes = usable = None
+        if self._weighting in weighting.BY_RISK or self.uses("target_vol"):
+            volatility = self.risk.volatility(bars)
+            usable = volatility > 0
+            sizes = 1 / volatility if self._weighting == "inverse_vol" else None
+        if self._weighting not in weighting.WEIGHTINGS:
+            assert self.context.series, "a weighting by a column needs `Study.context`"
+            sizes = self.context.series(self._weighting, bars)
+            usable = (sizes > 0) & (True if usable is None else usable)
+        return sizes, usable
+
+    def _own_sizes(
+        self, decisions: Decisions, side: int, held: Bools, buckets: Buckets
+    ) -> Floats | None:
+        """Sizes that rest on the scores or on the choice, if the weighting has such."""
+        if self._weighting in ALLOCATIONS:
+            return weighting.by_covariance(
+                self._weighting, held, decisions.bars, buckets, self.risk
+            )
+        if self._weighting == "rank":
+            return weighting.by_rank(side * decisions.by_variant(decisions.scores), held, buckets)
+        if self._weighting == "score":
+            scores = decisions.scores
+            hedged = len(self.sides) > 1
+            return decisions.by_variant(
+                weighting.from_median(scores, buckets) if hedged else scores
+            )
+        return None
+
+
+class LongShort(TopN):
+    description = "The `n` highest scores long and the `n` lowest short, half of `gross` a side."
+    sides = (1, -1)
+    centres_probability = True
+
+
+class All(TopN):
+    description = "Every eligible symbol."
+    keys = _WEIGHT_KEYS
     needs_scores = False
 
-    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        chosen = np.broadcast_to(
-            decisions.eligible, (len(self.variants), *decisions.eligible.shape)
-        )
-        return Orders.at_every_decision(_equally(chosen))
+    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+        if self._weighting not in ("score", "rank"):
+            alike = np.where(decisions.eligible, 0.0, np.nan)[None]
+            decisions = replace(decisions, scores=alike, signal=np.zeros_like(decisions.signal))
+        return super().targets(decisions, held)
+
+    def _select(
+        self, decisions: Decisions, buckets: Buckets, allowed: dict[int, Bools]
+    ) -> dict[int, Bools]:
+        return {1: decisions.by_variant(~np.isnan(decisions.scores))}
 
 
-class TopN(Rule[RankedKeys]):
-    description = "The `n` highest scores, equally; fewer if fewer have a score; ties by name."
-    keys = ("n",)
+class Given(TargetRule[TargetKeys]):
+    description = "Each score is the weight itself. It is the rule of a strategy with `weights`."
+    keys = (*VOLATILITY_KEYS, *TARGET_KEYS)
 
-    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        place = np.where(np.isnan(decisions.scores), np.inf, places(decisions.scores))
-        return Orders.at_every_decision(_equally(decisions.by_variant(place) < self.each("n")))
-
-
-def _equally(chosen: Bools) -> Floats:
-    weights: Floats = chosen / np.maximum(chosen.sum(axis=-1, keepdims=True), 1)
-    return weights
+    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+        weights = np.nan_to_num(decisions.by_variant(decisions.scores))
+        if self.uses("target_vol"):
+            weights *= self.risk.volatility(decisions.bars) > 0
+        # A halt hides the weight that was given, and is no reason to sell.
+        return np.where(decisions.priced, weights, np.nan)

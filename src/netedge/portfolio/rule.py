@@ -69,6 +69,18 @@ class Orders:
 
 
 @dataclass(frozen=True, eq=False)
+class Events:
+    """Things of one kind that a reader of the results should know of: stops, or failed solves."""
+
+    kind: str
+    variant: Ints
+    """(events,)"""
+    bar: Ints
+    column: Ints | None = None
+    """The symbols, unless the events concern the whole portfolio."""
+
+
+@dataclass(frozen=True, eq=False)
 class Context:
     """What a rule may read besides scores. It must read no bar after the decision's."""
 
@@ -76,6 +88,8 @@ class Context:
     visible_from: int
     """Nor any bar before this."""
     pricing: Pricing
+    series: Callable[[str, Ints], Floats] | None = None
+    """An expression's (bars, symbols) values on some bars. `Study.context` provides it."""
 
 
 class Rule(ABC, Generic[Keys]):
@@ -83,7 +97,7 @@ class Rule(ABC, Generic[Keys]):
 
     description: ClassVar[str]
     keys: ClassVar[tuple[str, ...]] = ()
-    """The keys of `portfolio` that it reads, besides `rule` and `rebalance`."""
+    """The keys of `portfolio` that it reads, besides `rule`, `rebalance` and `offset`."""
     default_rebalance: ClassVar[str] = "monthly"
     needs_scores: ClassVar[bool] = True
     reads_costs: ClassVar[bool] = False
@@ -97,6 +111,9 @@ class Rule(ABC, Generic[Keys]):
         """Variants of one batch differ only in keys that are numbers."""
         self.variants = variants
         self.context = context
+        self.events: list[Events] = []
+        self._numbers: dict[str, Floats] = {}
+        self._last_scores = np.full((len(variants), len(context.inputs.panel.symbols)), np.nan)
 
     @property
     def reads_book(self) -> bool:
@@ -112,7 +129,35 @@ class Rule(ABC, Generic[Keys]):
 
     def take_over(self, previous: "Rule[Any]") -> None:
         """Carry on from the rule that traded the fold before, in the same portfolio."""
+        self._last_scores = previous._last_scores
+
+    def release(self, stopped: Bools) -> None:
+        """A stop has closed these (variants, symbols) positions, or keeps them closed."""
 
     def each(self, key: str) -> Floats:
         """(variants, 1, 1) one numeric key, to broadcast against scores."""
-        return np.array([getattr(variant, key) for variant in self.variants], float)[:, None, None]
+        if key not in self._numbers:
+            values = [getattr(variant, key) for variant in self.variants]
+            self._numbers[key] = np.array(values, float)[:, None, None]
+        return self._numbers[key]
+
+    def uses(self, key: str) -> bool:
+        """Whether it reads this key, and the key is neither left out nor zero."""
+        return key in self.keys and bool(getattr(self.variants[0], key))
+
+    def optional(self, key: str) -> Floats | None:
+        """`each`, or None if it does not read the key or the key is left out."""
+        given = key in self.keys and getattr(self.variants[0], key) is not None
+        return self.each(key) if given else None
+
+    def smoothed(self, decisions: Decisions) -> Decisions:
+        """With each score averaged with its own past. A missing score starts the average anew."""
+        if self.uses("smoothing"):
+            keep, last = self.each("smoothing")[:, 0], self._last_scores
+            scores = decisions.scores[decisions.signal]
+            for now in scores.swapaxes(0, 1):
+                np.copyto(now, now + keep * (last - now), where=~np.isnan(last))
+                last = now
+            decisions = replace(decisions, scores=scores, signal=np.arange(len(scores)))
+        self._last_scores = decisions.scores[decisions.signal, -1]
+        return decisions

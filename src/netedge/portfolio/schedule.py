@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from pydantic import PlainValidator, WithJsonSchema
 
-from netedge.core.arrays import Ints, as_slice, last_true
+from netedge.core.arrays import Ints
 from netedge.core.errors import suggest
 from netedge.core.panel import Panel
 from netedge.core.span import Span, positive_span
@@ -42,30 +42,49 @@ Rebalance = Annotated[
 
 
 def decision_bars(
-    panel: Panel, bars: range, rebalance: int | str, arrivals: Ints | None = None
+    panel: Panel,
+    bars: range,
+    rebalance: int | str,
+    arrivals: Ints | None = None,
+    *,
+    offset: int = 0,
+    following: np.datetime64 | None = None,
 ) -> Ints:
-    """The first of `bars`, then the last of each period; `arrivals` are a signal's own dates."""
-    full = np.flatnonzero(~panel.thin[as_slice(bars)]) + bars.start
-    if not full.size:
-        return full
-    if rebalance == ON_SIGNAL:
+    """The first of `bars`, then the last of each period, or `offset` full bars after that.
+
+    `arrivals` are a signal's own dates. `following` is when the bar after the panel's last is due;
+    without it, the last bar ends its period.
+    """
+    full = np.flatnonzero(~panel.thin[: bars.stop])
+    if (first := int(np.searchsorted(full, bars.start))) == len(full):
+        return full[:0]
+    period = None if rebalance == ON_SIGNAL else _period(rebalance)
+    if period is None:
         assert arrivals is not None
         # Forward, not back: the signal is not known on the bar before.
-        later = np.searchsorted(full, arrivals[arrivals >= bars.start])
-        due = full[later[later < len(full)]]
+        due = np.searchsorted(full, arrivals) + offset
+    elif period.unit:
+        # A period that ended before the window may be due within it.
+        since = range(int(full[max(first - offset, 0)]), bars.stop)
+        due = np.searchsorted(full, _period_ends(panel, since, period, following), "right") - 1
+        due += offset
     else:
-        ends = _period_ends(panel, bars, _PERIODS.get(str(rebalance)) or Span.parse(rebalance))
-        due = last_true(~panel.thin)[ends].astype(np.int64)
-    chosen = np.zeros(bars.stop, bool)
-    chosen[due[due >= full[0]]] = chosen[full[0]] = True
-    return np.flatnonzero(chosen)
+        ends = np.arange(bars.start, bars.stop, period.count)
+        due = np.searchsorted(full, ends, "right") - 1 + offset % period.count
+    chosen = np.zeros(len(full), bool)
+    chosen[due[(due >= first) & (due < len(full))]] = chosen[first] = True
+    return full[chosen]
 
 
-def _period_ends(panel: Panel, bars: range, period: Span) -> Ints:
-    if not period.unit:
-        return np.arange(bars.start, bars.stop, period.count)
+def _period(rebalance: int | str) -> Span:
+    return _PERIODS.get(str(rebalance)) or Span.parse(rebalance)
+
+
+def _period_ends(panel: Panel, bars: range, period: Span, following: np.datetime64 | None) -> Ints:
     # One bar more, to tell whether the window's last bar ends its period.
-    times = pl.Series(panel.timestamps[bars.start : bars.stop + 1])
-    starts = times.dt.truncate(period.duration()).to_numpy()
+    times = panel.timestamps[bars.start : bars.stop + 1]
+    if following is not None:
+        times = np.append(times, following.astype(times.dtype))
+    starts = pl.Series(times).dt.truncate(period.duration()).to_numpy()
     ends = np.append(starts[1:] != starts[:-1], True)[: len(bars)]
     return np.flatnonzero(ends) + bars.start

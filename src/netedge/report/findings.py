@@ -5,8 +5,13 @@ from typing import Any
 
 import polars as pl
 
-from netedge.report.formats import bps, number, percent
+from netedge.core.errors import listing
+from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
+from netedge.portfolio.solver import FAILED_SOLVE
+from netedge.report.formats import bps, number, percent, plural
 from netedge.store.run import Run
+
+_OTHER_CUTS = {"quantile", "min_score"}
 
 
 def findings(run: Run) -> list[str]:
@@ -14,7 +19,10 @@ def findings(run: Run) -> list[str]:
     return [
         *_ranking(summary),
         *_trading(summary),
+        *_cost_terms(run),
         *_higher_costs(summary),
+        *_group_exposure(run),
+        *_events(run),
         *caveats(run, summary),
     ]
 
@@ -33,12 +41,12 @@ def _ranking(summary: pl.DataFrame) -> Iterator[str]:
     earners = summary.drop_nulls("sharpe_net").sort(
         "sharpe_net", descending=True, maintain_order=True
     )
-    if earners.height < 2:
-        return
+    if earners.height < 2 or (ranked.height > 1 and ranked["ic_mean"].n_unique() == 1):
+        return  # one signal, traded in several ways
     ranker, earner = ranked.row(0, named=True), earners.row(0, named=True)
-    if ranker["strategy"] == earner["strategy"]:
+    if ranker["ic_mean"] == earner["ic_mean"]:
         yield (
-            f"{ranker['strategy']} has both the best IC and the best net Sharpe "
+            f"{earner['strategy']} has both the best IC and the best net Sharpe "
             f"({number(earner['sharpe_net'])})."
         )
     else:
@@ -72,6 +80,57 @@ def _breakeven(row: dict[str, Any]) -> str:
     return f"{bps(row['breakeven_bps'])} bps ({beside})"
 
 
+def _cost_terms(run: Run) -> Iterator[str]:
+    if not run.config["costs"].keys() - {"bps", "impact_window"}:
+        return
+    a_year = pl.selectors.starts_with("cost").mean() * run.config["evaluation"]["periods_per_year"]
+    costs = run.table("returns").group_by("strategy", maintain_order=True).agg(a_year)
+    for row in costs.iter_rows(named=True):
+        name, total = row.pop("strategy"), row.pop("cost")
+        terms = ", ".join(f"{key.removeprefix('cost_')} {percent(v, 2)}" for key, v in row.items())
+        yield f"Costs a year of {name}, {percent(total, 2)} of equity: {terms}."
+    if {"cost_impact", "cost_commission"} & set(costs.columns):
+        yield f"Trades are sized at a constant capital of {run.config['capital']:,.0f}."
+
+
+def _portfolios(run: Run) -> dict[str, dict[str, Any]]:
+    strategies = run.config["strategies"].items()
+    return {name: run.config["portfolio"] | own.get("portfolio", {}) for name, own in strategies}
+
+
+def _group_exposure(run: Run) -> Iterator[str]:
+    """Said of the strategies that control it. The table has it for all."""
+    for name, portfolio in _portfolios(run).items():
+        if not (portfolio.keys() & {"neutral", "max_group_weight"} and run.has("group_exposure")):
+            continue
+        rows = run.table("group_exposure").filter(strategy=name).drop_nulls("group")
+        if by := portfolio.get("group") or portfolio.get("neutral"):
+            rows = rows.filter(by=by)
+        means = rows.group_by("group", maintain_order=True).agg(pl.mean("long", "short"))
+        largest = means.sort(pl.col("short") - pl.col("long"), maintain_order=True)
+        sides = (
+            f"{group} {percent(long, 0)}" + f" / {percent(short, 0)}" * (short < 0)
+            for group, long, short in largest.iter_rows()
+        )
+        if rows.height:
+            yield f"Mean exposure of {name} by {rows['by'][0]}, after trading: {listing(sides, 8)}."
+
+
+def _events(run: Run) -> Iterator[str]:
+    if not run.has("events"):
+        return
+    for (name,), rows in run.table("events").group_by("strategy", maintain_order=True):
+        stops = rows.drop_nulls("symbol").group_by("event").len().sort("event")
+        if stops.height:
+            counts = ", ".join(f"{kind} {count:,}" for kind, count in stops.iter_rows())
+            yield f"Positions of {name} that were stopped: {counts}."
+        if (failed := rows.filter(event=FAILED_SOLVE)["timestamp"]).len():
+            yield (
+                f"The solver failed on {plural(len(failed), 'decision')} of {name}, which kept its "
+                f"holdings there: {listing(failed, 3)}."
+            )
+
+
 def _higher_costs(summary: pl.DataFrame) -> Iterator[str]:
     charged = summary.filter(pl.col("sharpe_net") != pl.col("sharpe_gross"))
     if charged.is_empty():
@@ -90,11 +149,16 @@ def caveats(run: Run, summary: pl.DataFrame) -> Iterator[str]:
     """What a reader of these rows must know: undefined figures, and rules without effect."""
     config, most = run.config, run.manifest["study"]["most_eligible"]
     swept = run.manifest.get("sweep", {}).get("grid", {})
-    everything = []
+    if any(map(has_survivors_only, run.manifest["inputs"])):
+        yield SURVIVORS_ONLY
+    everything, portfolios = [], _portfolios(run)
     for name, strategy in config["strategies"].items():
-        portfolio = config["portfolio"] | strategy.get("portfolio", {})
+        portfolio = portfolios[name]
         varied = "portfolio.n" in swept | strategy.get("tune", {}).get("grid", {})
-        if portfolio["rule"] == "top_n" and portfolio.get("n", 0) >= most and not varied:
+        only_n = (
+            portfolio.get("weighting", "equal") == "equal" and not portfolio.keys() & _OTHER_CUTS
+        )
+        if portfolio["rule"] == "top_n" and portfolio.get("n", 0) >= most and only_n and not varied:
             everything.append(name)
     if everything:
         yield (

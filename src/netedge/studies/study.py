@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,8 +21,10 @@ from netedge.costs.terms import Pricing
 from netedge.data.inputs import Inputs, load_inputs
 from netedge.data.joins import Joined
 from netedge.data.predictions import read_predictions
-from netedge.data.samples import is_simulated
+from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only, is_simulated
+from netedge.data.settings import DatedSource
 from netedge.data.tables import fingerprint
+from netedge.data.weights import read_weights
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
@@ -32,7 +34,9 @@ from netedge.folds.fold import Fold, Window, validation_windows
 from netedge.folds.frequency import periods_per_year
 from netedge.folds.walk_forward import DEFAULT_VAL_SIZE, walk_forward
 from netedge.ledger.market import Market, check_fill, default_fill, make_market
+from netedge.portfolio.rule import Context
 from netedge.signals.scoring import Scorer
+from netedge.studies.cost_data import CostData, cost_files
 
 Kept = TypeVar("Kept")
 
@@ -53,6 +57,8 @@ class Study:
     purge: int
     """The bars that a label takes to resolve."""
     folds: tuple[Fold, ...]
+    weights: Mapping[DatedSource, Joined] = field(default_factory=dict)
+    """The files of the strategies that have `weights`."""
     _recent: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -66,6 +72,10 @@ class Study:
     @property
     def simulated(self) -> bool:
         return any(map(is_simulated, self.hashes))
+
+    @property
+    def survivors_only(self) -> bool:
+        return any(map(has_survivors_only, self.hashes))
 
     @cached_property
     def windows(self) -> tuple[Window, ...]:
@@ -84,6 +94,10 @@ class Study:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.inputs, self.eligible)
+
+    @cached_property
+    def cost_data(self) -> CostData:
+        return CostData(self.catalog)
 
     @cached_property
     def risk_free(self) -> Floats:
@@ -114,7 +128,20 @@ class Study:
     def pricing(self, experiment: Experiment | None = None) -> Pricing:
         """Its own level of costs, or that of a variation on the experiment."""
         experiment = experiment or self.experiment
-        return Pricing(experiment.costs, experiment.capital, self.panel, self.periods_per_year)
+        return self.cost_data.pricing(experiment.costs, experiment.capital, self.periods_per_year)
+
+    def context(self, window: Window, pricing: Pricing) -> Context:
+        """What a rule may read in this window."""
+        view = window.views[-1]
+        return Context(self.inputs, view.start, pricing, partial(self._series, view))
+
+    def _series(self, view: range, expression: str, bars: Ints) -> Floats:
+        def whole() -> Floats:
+            node, every_bar = self.catalog.parse(expression), np.arange(view.start, view.stop)
+            values: Floats = self.scorer.engine(view).grids([node], every_bar)[0]
+            return values
+
+        return self.remembered((expression, view), whole)[bars - view.start]
 
     def market(self, bars: range) -> Market:
         execution = self.experiment.execution
@@ -153,18 +180,29 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
         experiment = _with(experiment, evaluation=_with(evaluation, n_splits=len(folds)))
     sources = {s.predictions: None for s in experiment.strategies.values() if s.predictions}
     predictions = {source: read_predictions(source, inputs.panel, warn) for source in sources}
-    folds = _shared_part(folds, list(predictions.values()), inputs.panel, warn)
+    narrowed = bool(experiment.universe.symbols or experiment.universe.max_symbols)
+    weights = {
+        source: read_weights(source, inputs.panel, warn, narrowed=narrowed)
+        for source in {s.weights: None for s in experiment.strategies.values() if s.weights}
+    }
+    folds = _shared_part(folds, [*predictions.values(), *weights.values()], inputs.panel, warn)
+    files = (*sources, *weights, *cost_files(experiment.costs).values())
     study = Study(
         experiment=experiment,
         inputs=inputs,
         eligible=_eligible(inputs, catalog, experiment.universe.where),
         catalog=catalog,
         predictions=predictions,
-        hashes={**inputs.hashes, **{source.path: fingerprint(source) for source in sources}},
+        hashes={**inputs.hashes, **{source.path: fingerprint(source) for source in files}},
         purge=purge,
         folds=folds[-(evaluation.max_folds or len(folds)) :],
+        weights=weights,
     )
     _check_validation_bars(study, warn)
+    study.pricing()  # so that a fault in the costs shows before any fitting
+    study.cost_data.warn_of_one_close(experiment.costs, warn)
+    if study.survivors_only:
+        warn(SURVIVORS_ONLY)
     return study
 
 
@@ -212,21 +250,22 @@ def _eligible(inputs: Inputs, catalog: Catalog, where: str | None) -> Bools:
 def _shared_part(
     folds: tuple[Fold, ...], predictions: list[Joined], panel: Panel, warn: Warn
 ) -> tuple[Fold, ...]:
-    """The folds, cut to the bars that every file of predictions covers."""
+    """The folds, cut to the bars that every file of predictions or weights covers."""
     whole = range(folds[0].test.start, folds[-1].test.stop)
     start, stop = whole.start, whole.stop
     for joined in predictions:
         covered: Ints = np.flatnonzero((joined.row >= 0).any(axis=1))
         start, stop = max(start, int(covered[0])), min(stop, int(covered[-1]) + 1)
+    what = "predictions" if all(isinstance(j.source, Predictions) for j in predictions) else "files"
     if start >= stop:
         paths = listing(joined.source.path for joined in predictions)
         raise InputError(
-            f"The predictions ({paths}) share no bar with each other and the validation span, "
+            f"The {what} ({paths}) share no bar with each other and the validation span, "
             f"{panel.when(whole.start)} to {panel.when(whole.stop - 1)}."
         )
     if range(start, stop) != whole:
         warn(
-            f"The predictions cover only {panel.when(start)} to {panel.when(stop - 1)} of the "
+            f"The {what} cover only {panel.when(start)} to {panel.when(stop - 1)} of the "
             f"validation span ({panel.when(whole.start)} to {panel.when(whole.stop - 1)}). "
             "All strategies are judged on that part."
         )

@@ -1,8 +1,9 @@
 """The long tables of a run directory."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,10 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
         tables["tuning"] = stacked(tunings, first=["strategy", "fold"], last=_TUNING_FIGURES)
     if weights := [table for result in results for table in _feature_weights(runner, result)]:
         tables["feature_weights"] = pl.concat(weights)
+    if events := [table for result in results for table in _events(result)]:
+        tables["events"] = pl.concat(events).sort("strategy", "timestamp", "symbol")
+    if study.inputs.groups:
+        tables["group_exposure"] = pl.concat(t for r in results for t in _group_exposure(r))
     return tables
 
 
@@ -159,6 +164,43 @@ def _returns(result: Result) -> pl.DataFrame:
             **{key: values[0] for key, values in series.items()},
         }
     )
+
+
+def _events(result: Result) -> Iterator[pl.DataFrame]:
+    panel = result.outcome.study.panel
+    for events in (e for ledger in result.outcome.ledgers for e in ledger.events if e.bar.size):
+        symbol = None if events.column is None else panel.symbol_column(events.column)
+        yield pl.DataFrame(panel.time_column(events.bar)).with_columns(
+            symbol=pl.lit(symbol, pl.String),
+            strategy=pl.lit(result.name),
+            event=pl.lit(events.kind),
+        )
+
+
+def _group_exposure(result: Result) -> Iterator[pl.DataFrame]:
+    """Each group's longs and shorts just after each fill, for each column of `data.groups`."""
+    study = result.outcome.study
+    for ledger, (column, groups) in product(result.outcome.ledgers, study.inputs.groups.items()):
+        inner = np.flatnonzero(ledger.solvent[1:-1]) + 1
+        bars, weights = ledger.fill_bar[inner] + ledger.bars.start, ledger.weights[inner]
+        names = pl.Series([None, *groups.names], dtype=pl.String)
+        cells = (np.arange(len(bars))[:, None] * len(names) + groups.codes[bars] + 1).ravel()
+        long, short = (
+            np.bincount(cells, part.ravel(), len(bars) * len(names)).astype(float)
+            for part in (weights.clip(0), weights.clip(max=0))
+        )
+        fill, code = np.divmod(np.arange(len(long)), len(names))
+        yield pl.DataFrame(
+            {
+                "timestamp": study.panel.time_column(bars[fill]),
+                "strategy": _repeated(result.name, len(fill)),
+                "by": _repeated(column, len(fill)),
+                "group": names.gather(code),
+                "long": long,
+                "short": short,
+                "net": long + short,
+            }
+        ).filter((code > 0) | (long != short))
 
 
 def _ic(result: Result) -> pl.DataFrame:

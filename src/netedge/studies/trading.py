@@ -1,6 +1,7 @@
 """Score, decide and simulate one batch of variants. This is the task that executors run."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from netedge.core.arrays import Floats, Ints
 from netedge.costs.terms import Pricing
 from netedge.folds.fold import Window
 from netedge.ledger.simulate import Leg, simulate
-from netedge.portfolio.rule import Context
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
 from netedge.signals.scoring import Fits
 from netedge.signals.signal import Imported
@@ -25,6 +25,11 @@ class Stint:
     bars: range | None = None
     """None for all. A tuned strategy has a stint for each fold."""
 
+    def own(self, decisions: Ints) -> Ints:
+        if self.bars is None:
+            return decisions
+        return decisions[(decisions >= self.bars.start) & (decisions < self.bars.stop)]
+
 
 def trade(
     study: Study,
@@ -38,11 +43,8 @@ def trade(
     for window in windows:
         legs = []
         for stint in stints:
-            bars = schedule(study, stint.variants[0], window.bars)
-            if stint.bars is not None:
-                bars = bars[(bars >= stint.bars.start) & (bars < stint.bars.stop)]
-            if bars.size:
-                leg, raw_scores = _leg(study, stint.variants, window, bars, pricing, fits)
+            if (bars := stint.own(schedule(study, stint.variants[0], window.bars))).size:
+                leg, raw_scores = leg_of(study, stint.variants, window, bars, pricing, fits)
                 legs.append(leg)
                 decisions.append(bars)
                 scores.append(raw_scores)
@@ -57,15 +59,18 @@ def trade(
     return Outcome(study, tuple(ledgers), np.concatenate(decisions), all_scores, signal)
 
 
-def schedule(study: Study, variant: Variant, bars: range) -> Ints:
+def schedule(
+    study: Study, variant: Variant, bars: range, following: np.datetime64 | None = None
+) -> Ints:
     """The bars on which a variant decides, in a window of `bars`."""
-    rebalance, signal = variant.portfolio.schedule, variant.signal
+    rebalance, offset, signal = variant.portfolio.schedule, variant.portfolio.offset, variant.signal
+    due = partial(decision_bars, study.panel, bars, rebalance, offset=offset, following=following)
     if rebalance == ON_SIGNAL and isinstance(signal, Imported):
-        return decision_bars(study.panel, bars, rebalance, signal.predictions.arrivals)
-    return study.remembered((bars, rebalance), lambda: decision_bars(study.panel, bars, rebalance))
+        return due(signal.predictions.arrivals)
+    return study.remembered((bars, rebalance, offset, following), due)
 
 
-def _leg(
+def leg_of(
     study: Study,
     variants: tuple[Variant, ...],
     window: Window,
@@ -75,8 +80,7 @@ def _leg(
 ) -> tuple[Leg, Floats]:
     """The leg, and its scores as they are saved."""
     signals, index = list(dict.fromkeys(v.signal for v in variants)), _signal_index(variants)
-    visible_from = window.views[-1].start
-    context = Context(study.inputs, visible_from, pricing)
+    context = study.context(window, pricing)
     rule = variants[0].portfolio.rule_class([variant.portfolio for variant in variants], context)
     centre = np.array([0.5 * (s.is_probability and rule.centres_probability) for s in signals])
 
@@ -84,7 +88,7 @@ def _leg(
         return scores - centre[:, None, None] if centre.any() else scores
 
     def history(count: int) -> Floats:
-        earlier = np.arange(max(bars[0] - count, visible_from), bars[0])
+        earlier = np.arange(max(bars[0] - count, context.visible_from), bars[0])
         if not earlier.size:
             return np.empty((len(variants), 0, len(study.panel.symbols)))
         return as_the_rule_reads(study.scorer.scores(signals, window, earlier, fits))[index]

@@ -8,14 +8,17 @@ from functools import cached_property
 import numpy as np
 
 from netedge.config.feature_sets import read_sets
-from netedge.config.strategy import Strategy
+from netedge.config.strategy import Predictions, Strategy
 from netedge.core.errors import ConfigError, Key, Problem, listing, suggest
 from netedge.core.journal import Warn
 from netedge.core.tasks import content_key
 from netedge.costs.terms import Pricing
+from netedge.data.joins import Joined
+from netedge.data.settings import DatedSource
 from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
 from netedge.portfolio.settings import Portfolio
+from netedge.portfolio.weighting import WEIGHTINGS
 from netedge.signals.signal import NO_SIGNAL, Blended, Computed, Fitted, Imported, Signal
 from netedge.studies.study import Study
 
@@ -52,10 +55,78 @@ class Resolver:
         portfolio = self._study.experiment.portfolio_of(strategy)
         if "enter" in portfolio.keys_read:
             self._check_threshold(name, signal, portfolio, pricing.costs.bps)
+        portfolio = self._settled(portfolio, signal, (*key, "portfolio"))
         try:
             return Variant(signal, portfolio.at_cost(pricing.costs.bps))
         except ValueError as error:
             raise ThresholdsError(Problem((*key, "portfolio"), str(error))) from None
+
+    def _settled(self, portfolio: Portfolio, signal: Signal, key: Key) -> Portfolio:
+        """Checked against the data, and with the defaults that depend on the study."""
+        study, reads = self._study, portfolio.rule_class.keys
+        if portfolio.weighting not in WEIGHTINGS and "weighting" in reads:
+            try:
+                study.catalog.parse(portfolio.weighting)
+            except ExpressionError as error:
+                message = f"expected {', '.join(WEIGHTINGS)}, or a column: {error}"
+                raise ConfigError(Problem((*key, "weighting"), message)) from None
+        neutral = portfolio.neutral if "neutral" in reads else None
+        if neutral:
+            self._group(neutral, (*key, "neutral"))
+        if portfolio.max_group_weight and "group" in reads:
+            group = self._group(portfolio.group or neutral, (*key, "group"))
+            portfolio = portfolio.model_copy(update={"group": group})
+        if "horizon" in reads:
+            if portfolio.ic is None and not self._in_return_units(signal):
+                message = (
+                    "these scores are not returns, so the optimiser cannot weigh them against "
+                    "costs. Give ic, their expected correlation with returns, such as 0.05."
+                )
+                raise ConfigError(Problem(key, message))
+            horizon = portfolio.horizon or study.experiment.label.horizon
+            portfolio = portfolio.model_copy(update={"horizon": horizon})
+        return portfolio
+
+    def _group(self, name: str | None, key: Key) -> str:
+        """A column of `data.groups`; by default the only one."""
+        groups = self._study.inputs.groups
+        if not groups:
+            raise ConfigError(Problem(key, "this needs data.groups: a file of symbol and sector"))
+        if name is None and len(groups) > 1:
+            message = f"say which column max_group_weight limits: {listing(groups)}"
+            raise ConfigError(Problem(key, message))
+        if name is not None and name not in groups:
+            message = f"data.groups has no column '{name}'.{suggest(name, groups)}"
+            raise ConfigError(Problem(key, message))
+        return name or next(iter(groups))
+
+    def _imported(self, source: DatedSource, joined: Joined | None, key: Key) -> Imported:
+        if joined is None:
+            message = f"{key[-1]} cannot be varied in a grid; give each file its own strategy"
+            raise ConfigError(Problem(key, message))
+        content = content_key(self._study.hashes[source.path], source.model_dump(exclude={"path"}))
+        is_probability = isinstance(source, Predictions) and source.kind == "probability"
+        return Imported(content, joined, is_probability)
+
+    def _warn_of_ineligible(self, weights: Joined) -> None:
+        study, bars = self._study, weights.arrivals
+        bars = bars[(bars >= study.folds[0].test.start) & ~study.panel.thin[bars]]
+        lost = (np.abs(weights.grid("score")[bars]) > 0) & ~study.eligible[bars]
+        if (cells := np.argwhere(lost)).size:
+            panel = study.panel
+            named = (f"{panel.symbols[c]} on {panel.when(bars[row])}" for row, c in cells[:3])
+            self._warn(
+                f"{weights.source.path}: {len(cells):,} weight(s) are not traded, since the symbol "
+                f"has no price or is outside the universe that day: {listing(named)}."
+            )
+
+    def _in_return_units(self, signal: Signal) -> bool:
+        if isinstance(signal, Fitted):
+            kind = self._study.experiment.label.kind
+            return not (
+                signal.is_probability or signal.model.ranks or kind in ("rank", "vol_scaled")
+            )
+        return not (signal.is_probability or isinstance(signal, Blended))
 
     def _signal(self, strategy: Strategy, key: Key, chosen: Mapping[str, Signal]) -> Signal:
         study = self._study
@@ -75,11 +146,11 @@ class Resolver:
             model = strategy.fitted_model()
             return Fitted(content_key(model.key, list(features.values())), model, features)
         if source := strategy.predictions:
-            if source not in study.predictions:
-                message = "predictions cannot be varied in a grid; give each file its own strategy"
-                raise ConfigError(Problem((*key, "predictions"), message))
-            content = content_key(study.hashes[source.path], source.model_dump(exclude={"path"}))
-            return Imported(content, study.predictions[source], source.kind == "probability")
+            return self._imported(source, study.predictions.get(source), (*key, "predictions"))
+        if file := strategy.weights:
+            signal = self._imported(file, study.weights.get(file), (*key, "weights"))
+            self._warn_of_ineligible(signal.predictions)
+            return signal
         if strategy.blend:
             others = study.experiment.strategies
             parts = tuple(
@@ -128,11 +199,7 @@ class Resolver:
                 )
 
     def _check_threshold(self, name: str, signal: Signal, portfolio: Portfolio, bps: float) -> None:
-        label = self._study.experiment.label
-        in_return_units = not (signal.is_probability or isinstance(signal, Blended)) and not (
-            isinstance(signal, Fitted)
-            and (signal.model.ranks or label.kind in ("rank", "vol_scaled"))
-        )
+        in_return_units = self._in_return_units(signal)
         round_trip = 2 * bps / 10_000
         if portfolio.enter == "round_trip" and not in_return_units:
             message = (

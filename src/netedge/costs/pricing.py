@@ -1,0 +1,51 @@
+"""One level of costs, with the market data that its terms read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import bottleneck
+import numpy as np
+
+from netedge.core.arrays import Floats, divide, forward_fill
+from netedge.core.panel import Panel
+from netedge.costs.settings import Costs
+
+
+@dataclass(frozen=True, eq=False)
+class Pricing:
+    """Grids are (bars, symbols), as known at each close. They are None for terms not asked for."""
+
+    costs: Costs
+    capital: float
+    panel: Panel
+    periods_per_year: float
+    half_spread_bps: Floats | None = None
+    borrow_bps: Floats | None = None
+    illiquidity: Floats | None = None
+    funding: Floats | None = None
+    """What longs pay within each bar."""
+
+    @cached_property
+    def share_price(self) -> Floats:
+        """The latest unadjusted close."""
+        return latest(self.panel.fields["raw_close"])
+
+
+def illiquidity(panel: Panel, window: int) -> Floats:
+    """Trailing volatility over the root of trailing mean dollar volume, both for one bar.
+
+    A window that is not yet full counts once it has two returns.
+    """
+    returns = np.full(panel.close.shape, np.nan)
+    returns[1:] = panel.close[1:] / latest(panel.close)[:-1] - 1
+    window = min(window, panel.n_bars)
+    dollars = panel.fields["volume"] * panel.fields["raw_close"]
+    volatility = bottleneck.move_std(returns, window, min_count=2, ddof=1, axis=0)
+    volume = bottleneck.move_mean(dollars, window, min_count=1, axis=0)
+    any_volume = bottleneck.move_max(dollars, window, min_count=1, axis=0) > 0  # sums leave dust
+    return latest(divide(volatility, np.sqrt(np.where(any_volume, volume.clip(0), np.nan))))
+
+
+def latest(values: Floats) -> Floats:
+    """Each symbol's last known value on every bar."""
+    return forward_fill(values, ~np.isnan(values))

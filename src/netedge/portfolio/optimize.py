@@ -1,0 +1,146 @@
+"""Expected return, less risk, less what the ledger would charge for getting there."""
+
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from netedge.core.arrays import Floats, Ints
+from netedge.costs.terms import borrow_rates, financing_rate, tariffs
+from netedge.portfolio.buckets import Buckets
+from netedge.portfolio.rule import Decisions
+from netedge.portfolio.solver import minimised, variance
+from netedge.portfolio.targets import TARGET_KEYS, TargetKeys, TargetRule
+
+_ZERO = 1e-5  # an interior-point solver only comes near a bound, or near not trading
+_IN_PERCENT = 100  # the solver's tolerances are absolute
+
+
+class OptimizeKeys(TargetKeys):
+    risk_aversion: float = Field(
+        5.0,
+        ge=0,
+        description="The optimiser gives up half this much return for a unit of variance.",
+    )
+    cost_aversion: float = Field(
+        1.0, ge=0, description="The optimiser counts the cost of trading this many times."
+    )
+    long_only: bool = Field(
+        True, description="If false, the optimiser holds longs and shorts of equal size."
+    )
+    ic: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="For scores that are not returns: the expected return is this, times the "
+        "symbol's volatility, times its standardised score.",
+    )
+    horizon: int | None = Field(
+        None, ge=1, description="The bars that expected returns cover. Default: `label.horizon`."
+    )
+
+
+class Optimize(TargetRule[OptimizeKeys]):
+    description = "The most expected return, less risk and the cost of trading from the holdings."
+    keys = (
+        *("risk_aversion", "cost_aversion", "long_only", "ic", "horizon"),
+        *("gross", "neutral", "smoothing", *TARGET_KEYS),
+    )
+    reads_costs = True
+
+    @property
+    def trades_from_holdings(self) -> bool:
+        return True
+
+    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+        assert held is not None
+        bars, buckets = decisions.bars, self.buckets(decisions.bars)
+        volatility = self.risk.volatility(bars)[0]
+        usable = volatility > 0
+        if buckets.codes is not None:
+            usable &= buckets.codes[0] > 0
+        targets = np.zeros((len(self.variants), *decisions.priced.shape))
+        for variant, scores in enumerate(decisions.by_variant(decisions.scores)[:, 0]):
+            if not (columns := np.flatnonzero(usable & ~np.isnan(scores))).size:
+                continue
+            keys = self.variants[variant]
+            expected = _expected_returns(keys, scores[columns], volatility[columns])
+            stuck = np.where(decisions.priced[0], 0, held[variant])
+            best = self._solve(keys, bars, columns, expected, held[variant, columns], stuck)
+            if best is None:
+                targets[variant] = np.nan
+                self.note_failed_solve(variant, bars[0])
+            else:
+                targets[variant, 0] = stuck
+                targets[variant, 0, columns] = best
+        return targets
+
+    def _solve(
+        self,
+        keys: OptimizeKeys,
+        bars: Ints,
+        columns: Ints,
+        expected: Floats,
+        held: Floats,
+        stuck: Floats,
+    ) -> Floats | None:
+        """The best weights of `columns`, beside the `stuck` weights of what cannot be traded."""
+        pricing, horizon = self.context.pricing, keys.horizon or 1
+        covariance = self.risk.covariance(bars[0], columns)
+        at = np.full(len(columns), bars[0])
+        charges = tariffs(pricing, at, columns).values()
+        linear, impact = (
+            sum((getattr(tariff, part) for tariff in charges), np.zeros(len(columns)))
+            for part in ("linear", "impact")
+        )
+
+        def state(cp: Any, weights: Any) -> tuple[Any, list[Any]]:
+            trade = cp.abs(weights - held)
+            trading = linear @ trade
+            if impact.any():
+                trading += impact @ cp.power(trade, 1.5)
+            longs = weights if keys.long_only else cp.pos(weights)
+            a_bar = keys.risk_aversion / 2 * variance(cp, weights, covariance)
+            if financing := financing_rate(pricing):
+                a_bar += financing * cp.pos(cp.sum(longs) + stuck.clip(0).sum() - 1)
+            if not keys.long_only and pricing.costs.borrow_bps:
+                a_bar += borrow_rates(pricing, at, columns) @ cp.neg(weights)
+            loss = horizon * a_bar + keys.cost_aversion * trading - expected @ weights
+            return _IN_PERCENT * loss, self._limits(cp, weights, keys, bars, columns, stuck)
+
+        if (best := minimised(len(columns), state)) is None:
+            return None
+        best = np.where(np.abs(best - held) < _ZERO, held, best)
+        return np.where(np.abs(best) < _ZERO, 0, best)
+
+    def _limits(
+        self, cp: Any, weights: Any, keys: OptimizeKeys, bars: Ints, columns: Ints, stuck: Floats
+    ) -> list[Any]:
+        def members(buckets: Buckets) -> Floats:
+            """(buckets, columns) ones and zeros."""
+            return np.array([np.isin(columns, part) for part in buckets.split(0, columns)], float)
+
+        room = max(keys.gross - np.abs(stuck).sum(), 0)
+        in_bucket = members(self.buckets(bars))
+        if keys.long_only:
+            sides = [weights]
+            limits = [weights >= 0, in_bucket @ weights <= room * in_bucket.mean(axis=1)]
+        else:
+            sides = [cp.pos(weights), cp.neg(weights)]
+            limits = [cp.norm1(weights) <= room, in_bucket @ weights == 0]
+        if keys.max_weight:
+            limits += [side <= keys.max_weight for side in sides]
+        if keys.max_group_weight:
+            in_group = members(self.caps(bars).groups)
+            limits += [in_group @ side <= keys.max_group_weight for side in sides]
+        return limits
+
+
+def _expected_returns(keys: OptimizeKeys, scores: Floats, volatility: Floats) -> Floats:
+    if keys.ic is None:
+        return scores
+    if np.ptp(scores) == 0:
+        return np.zeros_like(scores)
+    standard = (scores - scores.mean()) / scores.std()
+    expected: Floats = keys.ic * volatility * np.sqrt(keys.horizon or 1) * standard
+    return expected

@@ -1,0 +1,87 @@
+"""Which symbols fill the slots of each side. Arrays are (variants, decisions, symbols)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.portfolio.buckets import Buckets
+from netedge.portfolio.rule import Decisions
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    places: dict[int, Ints]
+    """By side, 1 or -1: the place in the bucket, from that side's end. Past all if unscored."""
+    count: Floats
+    """The scored symbols of each one's bucket."""
+
+    @classmethod
+    def of(cls, decisions: Decisions, buckets: Buckets, sides: tuple[int, ...]) -> "Ranking":
+        scored = ~np.isnan(decisions.scores)
+        place, count = buckets.places(decisions.scores), buckets.total(scored)
+        from_end = {side: place if side > 0 else count.astype(int) - 1 - place for side in sides}
+        places = {
+            side: decisions.by_variant(np.where(scored, values, scored.shape[-1]))
+            for side, values in from_end.items()
+        }
+        return cls(places, decisions.by_variant(count))
+
+    def slots(self, n: Floats, quantile: Floats | None) -> Floats:
+        """How many each side holds in a bucket. No symbol is on both sides."""
+        if quantile is not None:
+            n = np.maximum(np.floor(quantile * self.count + 1e-9), 1)
+        return np.minimum(n, self.count // len(self.places))
+
+
+class Members:
+    """The side on which each symbol was last chosen: what a buffer protects.
+
+    This is not the book, which also holds what a turnover control has not finished selling.
+    """
+
+    def __init__(self, n_variants: int, n_symbols: int) -> None:
+        self._chosen: NDArray[np.int8] = np.zeros((n_variants, 1, n_symbols), np.int8)
+        self._before = self._chosen
+
+    def release(self, stopped: Bools) -> None:
+        self._chosen = self._chosen * ~stopped[:, None]
+        self._before = self._before * ~stopped[:, None]
+
+    def note(self, chosen: dict[int, Bools]) -> None:
+        """Keep the last decision's choice."""
+        self._chosen = np.zeros_like(self._chosen)
+        for side, cells in chosen.items():
+            self._chosen[cells[:, -1:]] = side
+
+    def buffered(
+        self,
+        ranking: Ranking,
+        slots: Floats,
+        buffer: Floats,
+        allowed: dict[int, Bools],
+        buckets: Buckets,
+        missed: Bools,
+    ) -> dict[int, Bools]:
+        """Members within `buffer` places of the cut keep their slots; the best others get the rest.
+
+        Only a symbol that is `allowed` on its side becomes a member.
+        """
+        reach = slots + buffer
+        if len(ranking.places) > 1:  # a long among the worst is a short, whatever the buffer
+            reach = np.minimum(reach, ranking.count - slots)
+        reach = np.minimum(reach, ranking.count)
+        n_symbols = missed.shape[1]
+        chosen = {side: np.empty(place.shape, bool) for side, place in ranking.places.items()}
+        for index in range(len(missed)):
+            now = np.s_[:, index : index + 1]
+            # An order that could not be filled changed nothing.
+            self._before = np.where(missed[index], self._before, self._chosen)
+            for side, place in ranking.places.items():
+                stays = (self._before == side) & (place[now] < reach[now]) & allowed[side][now]
+                # Small integers sort in linear time.
+                claim = (stays * n_symbols - place[now]).astype(np.min_scalar_type(-n_symbols - 1))
+                chosen[side][now] = buckets.only(now[1]).places(claim) < slots[now]
+            self.note({side: cells[now] & allowed[side][now] for side, cells in chosen.items()})
+        return chosen

@@ -1,0 +1,122 @@
+"""The steps that all rules share which set a whole portfolio at each decision.
+
+    smooth the scores -> the rule's own targets -> caps -> volatility target -> turnover controls
+
+A step whose keys are not given is skipped. Only turnover controls and stops need the book.
+"""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from netedge.core.arrays import Floats, Ints
+from netedge.portfolio.buckets import Buckets, share
+from netedge.portfolio.caps import CapKeys, Caps
+from netedge.portfolio.risk import Risk
+from netedge.portfolio.rule import Context, Decisions, Events, Orders, Rule
+from netedge.portfolio.solver import FAILED_SOLVE
+from netedge.portfolio.stops import STOP_KEYS, STOPS
+from netedge.portfolio.turnover import BRAKES, Brakes, TurnoverKeys
+
+TARGET_KEYS = (*CapKeys.model_fields, "risk_window", *BRAKES, *STOP_KEYS)
+VOLATILITY_KEYS = ("target_vol", "max_leverage")
+
+
+class TargetKeys(TurnoverKeys, CapKeys):
+    gross: float = Field(
+        1.0, gt=0, le=100, description="The sum of absolute weights. `long_short` has half a side."
+    )
+    neutral: str | None = Field(
+        None, description="A column of `data.groups`: select and balance within each group."
+    )
+    target_vol: float | None = Field(
+        None, gt=0, le=5, description="Scale the weights to this yearly volatility, such as 0.1."
+    )
+    max_leverage: float | None = Field(
+        None,
+        gt=0,
+        le=100,
+        description="The most gross exposure that `target_vol` may scale to. Default: it only "
+        "scales down.",
+    )
+    risk_window: int = Field(
+        126, ge=3, le=1_000_000, description="The past bars that volatility and covariance rest on."
+    )
+
+
+Keys = TypeVar("Keys", bound=TargetKeys, covariant=True)
+
+
+class TargetRule(Rule[Keys]):
+    def __init__(self, variants: Sequence[Keys], context: Context) -> None:
+        super().__init__(variants, context)
+        self.risk = Risk(context.inputs.panel, context.visible_from, variants[0].risk_window)
+        self._entered = np.zeros((len(variants), 1, 1), bool)
+
+    @abstractmethod
+    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+        """(variants, decisions, symbols), with NaN for what is to be left alone."""
+
+    @property
+    def trades_from_holdings(self) -> bool:
+        return any(map(self.uses, BRAKES))
+
+    @property
+    def reads_book(self) -> bool:
+        return self.trades_from_holdings or any(map(self.uses, STOPS))
+
+    def take_over(self, previous: Rule[Any]) -> None:
+        super().take_over(previous)
+        if isinstance(previous, TargetRule):
+            self._entered = previous._entered
+
+    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
+        targets = self.targets(self.smoothed(decisions), held)
+        caps = self.caps(decisions.bars)
+        if caps or self.uses("target_vol") or self.trades_from_holdings:
+            targets = self._controlled(targets, caps, decisions, held)
+        if not self._entered.all():
+            self._entered = self._entered | (np.abs(targets) > 0).any(axis=(1, 2), keepdims=True)
+        return Orders.at_every_decision(targets)
+
+    def buckets(self, bars: Ints) -> Buckets:
+        """The groups that it is neutral in."""
+        neutral = self.variants[0].neutral if self.uses("neutral") else None
+        return Buckets.of(self.context.inputs, neutral, bars)
+
+    def caps(self, bars: Ints) -> Caps:
+        column = self.variants[0].group if self.uses("max_group_weight") else None
+        groups = Buckets.of(self.context.inputs, column, bars)
+        return Caps(self.optional("max_weight"), self.optional("max_group_weight"), groups)
+
+    def note_failed_solve(self, variant: int, bar: int) -> None:
+        self.events.append(Events(FAILED_SOLVE, np.array([variant]), np.array([bar])))
+
+    def _controlled(
+        self, targets: Floats, caps: Caps, decisions: Decisions, held: Floats | None
+    ) -> Floats:
+        alone = np.isnan(targets)
+        targets = np.where(alone, 0, targets)
+        if caps:
+            targets = caps.respread(targets, self.buckets(decisions.bars))
+        if self.uses("target_vol"):
+            targets = targets * self._scale(targets, caps, decisions.bars)
+        if self.trades_from_holdings:
+            assert held is not None
+            held = held[:, None]
+            entering = ~(self._entered | held.any(axis=2, keepdims=True))
+            brakes = Brakes(*map(self.optional, ("band", "trade_fraction", "max_turnover")))
+            targets = brakes.applied(targets, held, alone | ~decisions.priced, entering, caps)
+        return np.where(alone, np.nan, targets)
+
+    def _scale(self, targets: Floats, caps: Caps, bars: Ints) -> Floats:
+        """The multiple that meets the volatility target, or else comes as near as limits allow."""
+        a_year = self.context.pricing.periods_per_year**0.5
+        scale = share(self.each("target_vol"), self.risk.of_portfolios(bars, targets) * a_year)
+        if (leverage := self.optional("max_leverage")) is None:
+            return np.minimum(scale, 1)
+        most = share(leverage, np.abs(targets).sum(axis=-1, keepdims=True))
+        return np.minimum(scale, np.minimum(most, caps.headroom(targets)))

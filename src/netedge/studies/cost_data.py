@@ -1,0 +1,96 @@
+"""Gathers what cost terms read: once for a study, however many levels of costs share it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from netedge.config.problems import validate
+from netedge.core.arrays import Floats
+from netedge.core.errors import ConfigError, Problem, listing
+from netedge.core.journal import Warn
+from netedge.costs.pricing import Pricing, illiquidity, latest
+from netedge.costs.settings import CostFile, Costs
+from netedge.data.cost_files import read_funding, read_spreads
+from netedge.data.settings import DatedSource
+from netedge.features.catalog import Catalog
+from netedge.features.engine import Engine
+from netedge.features.expression import ExpressionError
+
+
+def cost_files(costs: Costs) -> dict[str, DatedSource]:
+    """The files that `costs` names, by key."""
+    return {
+        key: validate(DatedSource, value.model_dump(), ("costs", key))
+        for key, value in costs
+        if isinstance(value, CostFile)
+    }
+
+
+class CostData:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._panel = catalog.inputs.panel
+        self._grids: dict[str, Floats] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CostData, (self._catalog,)
+
+    def pricing(self, costs: Costs, capital: float, periods_per_year: float) -> Pricing:
+        panel = self._panel
+        if costs.per_share and panel.forward_return is not None:
+            raise _fault("per_share", "this needs share prices, and the data has only returns.")
+        if costs.impact is not None and "volume" not in panel.fields:
+            raise _fault("impact", "this needs a volume column in the prices.")
+        spread = self._by_symbol("half_spread_bps", costs.half_spread_bps)
+        files = cost_files(costs)
+        if file := files.get("spreads"):
+            spread = self._kept(("spreads", file), lambda: read_spreads(file, panel))
+        slope = funding = None
+        if costs.impact is not None:
+            window = costs.impact_window
+            slope = self._kept(("impact", window), lambda: illiquidity(panel, window))
+        if rates := files.get("funding"):
+            funding = self._kept(("funding", rates), lambda: read_funding(rates, panel))
+        borrow = self._by_symbol("borrow_bps", costs.borrow_bps)
+        return Pricing(costs, capital, panel, periods_per_year, spread, borrow, slope, funding)
+
+    def warn_of_one_close(self, costs: Costs, warn: Warn) -> None:
+        fields = self._panel.fields
+        if costs.per_share and np.array_equal(fields["raw_close"], fields["close"], equal_nan=True):
+            warn(
+                "costs.per_share counts shares at the only close that the prices have. If that is "
+                "adjusted for splits, early commissions are wrong: give close and adj_close."
+            )
+
+    def _by_symbol(self, key: str, value: float | dict[str, float] | str | None) -> Floats | None:
+        panel = self._panel
+        if isinstance(value, str):
+            return self._kept((key, value), lambda: self._computed(key, value))
+        if isinstance(value, dict):
+            each = [value.get(symbol, np.nan) for symbol in panel.symbols]
+            return np.broadcast_to(np.array(each, float), panel.close.shape)
+        return None if value is None else np.broadcast_to(float(value), panel.close.shape)
+
+    def _computed(self, key: str, expression: str) -> Floats:
+        panel = self._panel
+        try:
+            node = self._catalog.parse(expression)
+        except ExpressionError as error:
+            raise _fault(key, str(error)) from None
+        # For all that is priced: a holding is also sold after it has left the universe.
+        engine = Engine(self._catalog.inputs, panel.priced, range(panel.n_bars))
+        values = engine.grids([node], np.arange(panel.n_bars))[0]
+        if (negative := np.argwhere(values < 0)).size:
+            cells = (f"{panel.symbols[c]} on {panel.when(bar)}" for bar, c in negative[:3])
+            raise _fault(key, f"this is negative for {listing(cells)}. Correct it, or use abs().")
+        return np.where(panel.priced, values, latest(values))
+
+    def _kept(self, key: object, make: Callable[[], Floats]) -> Floats:
+        if repr(key) not in self._grids:
+            self._grids[repr(key)] = make()
+        return self._grids[repr(key)]
+
+
+def _fault(key: str, message: str) -> ConfigError:
+    return ConfigError(Problem(("costs", key), message))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.text import Text
+from typer import Exit
 
 from netedge.core.journal import Journal
 from netedge.report.formats import printable
@@ -16,9 +17,10 @@ from netedge.report.formats import printable
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from netedge.report.blocks import Block
     from netedge.store.run import Run
 
-_JSON_TABLES = ("summary", "sweep", "factors")
+_JSON_TABLES = ("summary", "sweep", "factors", "paths", "overfitting", "findings", "looks")
 
 
 def print_note(label: str, style: str, message: str, console: Console | None = None) -> None:
@@ -31,21 +33,40 @@ def print_error(message: str) -> None:
     print_note("Error: ", "bold red", message)
 
 
+def print_warning(message: str, console: Console | None = None) -> None:
+    print_note("Warning: ", "yellow", message, console)
+
+
+def print_blocks(blocks: Iterable[Block]) -> None:
+    from netedge.report.terminal import draw
+
+    draw(blocks, Console(highlight=False))
+
+
 def print_json(values: Any) -> None:
     print(json.dumps(values, indent=2, default=str, allow_nan=False))
 
 
 def print_run(run: Run, *, as_json: bool) -> None:
     if as_json:
+        from netedge.report.verdict import read_verdict
+
+        verdict = {"verdict": found} if (found := read_verdict(run)) else {}
         tables = {name: run.table(name).to_dicts() for name in _JSON_TABLES if run.has(name)}
-        print_json({"run_dir": str(run.path), **run.manifest, **tables})
+        print_json({"run_dir": str(run.path), **run.manifest, **tables, **verdict})
         return
     from netedge.report.contents import contents
-    from netedge.report.terminal import draw
 
-    console = Console(highlight=False)
-    draw(contents(run), console)
-    print_note("\nSaved in ", "", str(run.path), console)
+    print_blocks(contents(run))
+    print_note("\nSaved in ", "", str(run.path), Console(highlight=False))
+
+
+def exit_on(shortfalls: list[str]) -> None:
+    """Exit 1 if there are any."""
+    for shortfall in shortfalls:
+        print_note("Failed: ", "bold red", shortfall)
+    if shortfalls:
+        raise Exit(1)
 
 
 class _ShownJournal(Journal):
@@ -67,7 +88,7 @@ class _ShownJournal(Journal):
             self._progress.update(self._progress.task_ids[-1], completed=done, total=total)
 
     def on_warning(self, message: str) -> None:
-        print_note("Warning: ", "yellow", message, self._console)
+        print_warning(message, self._console)
 
 
 @contextmanager

@@ -72,3 +72,7 @@ class Evaluation(Settings):
         if self.holdout_end and not (self.holdout_start and self.holdout_start <= self.holdout_end):
             raise ValueError("holdout_end needs a holdout_start at or before it")
         return self
+
+
+class HoldoutEvaluation(Evaluation):
+    """The same schedule, but tested on the holdout. No config can ask for it."""

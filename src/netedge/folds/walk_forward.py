@@ -9,13 +9,15 @@ from netedge.core.panel import Panel
 from netedge.core.span import Span
 from netedge.folds.calendar import Calendar, Edge
 from netedge.folds.fold import Fold
-from netedge.folds.settings import Evaluation
+from netedge.folds.settings import Evaluation, HoldoutEvaluation
 
 DEFAULT_VAL_SIZE = Span(1, "Y")
 
 
 def walk_forward(panel: Panel, evaluation: Evaluation, purge: int) -> tuple[Fold, ...]:
     """The folds, oldest first. `purge` is how many bars a training label takes to resolve."""
+    if isinstance(evaluation, HoldoutEvaluation):
+        return folds_past_holdout(panel, evaluation, purge)
     if not evaluation.has_folds:
         return (Fold((), range(panel.n_bars), range(0)),)
     calendar = Calendar(panel)

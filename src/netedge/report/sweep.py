@@ -27,6 +27,7 @@ def sweep_blocks(run: Run) -> Iterator[Block]:
         Column("cost_bps", "cost\nbps", setting),
         *(column for column in SUMMARY_COLUMNS if column.key in _FIGURES),
         Column("breakeven_bps", "break-\neven bps", bps),
+        Column("dsr", "DSR"),
     ]
     best = table.sort("sharpe_net", descending=True, nulls_last=True, maintain_order=True)
     if not keys and table.height <= _COST_TABLE_ROWS:

@@ -22,7 +22,7 @@ def sharpe_variance_factor(sharpe: Floats, skew: Floats, kurtosis: Floats) -> Fl
 
 
 def probabilistic_sharpe(
-    sharpe: Floats, bars: int, skew: Floats, kurtosis: Floats, hurdle: Floats | float = 0.0
+    sharpe: Floats, bars: Floats | int, skew: Floats, kurtosis: Floats, hurdle: Floats | float = 0.0
 ) -> Floats:
     """The probability that the true per-bar Sharpe ratio is above `hurdle`.
 

@@ -55,6 +55,12 @@ def _at_multiple(name: str, multiple: int) -> Metric:
     )
 
 
+RESIDUAL_SHARPE = Metric(
+    "The Sharpe ratio of net excess returns less `beta` times the benchmark's.",
+    lambda p: p.residual_sharpe * p.periods_per_year**0.5,
+)
+"""What the verdict stresses and `dsr` deflates."""
+
 METRICS: dict[str, Metric] = {
     "sharpe_gross": Metric(
         "Mean excess return over its sample deviation, times the root of the bars in a year.",

@@ -87,6 +87,11 @@ class Performance:
         """Net excess returns less beta times the benchmark's."""
         return self.excess - self.beta[:, None] * self.above_cash(self.before_costs.benchmark)
 
+    @cached_property
+    def residual_sharpe(self) -> Floats:
+        """Per bar."""
+        return returns.sharpe(self.residual)
+
     def above_cash(self, series: Floats) -> Floats:
         rate = self.before_costs.risk_free
         return series - rate if rate.any() else series

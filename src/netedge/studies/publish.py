@@ -24,6 +24,7 @@ def study_facts(study: Study) -> dict[str, Any]:
         "simulated": study.simulated,
         "inputs": dict(study.hashes),
         "study": {
+            "prices": study.experiment.data.prices.path,
             "symbols": int(np.count_nonzero(eligible.any(axis=0))),
             "most_eligible": int(eligible.sum(axis=1).max()),
             "bars": len(bars),

@@ -1,9 +1,12 @@
 """Gets any number of variants traded: models are fitted once, and batches bound the memory."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from netedge.core.arrays import slices
 from netedge.core.cache import Cache
@@ -11,15 +14,17 @@ from netedge.core.journal import Journal
 from netedge.core.tasks import Executor
 from netedge.costs.terms import Pricing
 from netedge.folds.fold import Window
+from netedge.ledger.ledger import Ledger
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.signals.fitting import Fitter
-from netedge.signals.scoring import FitId, Fits, FoldScores
+from netedge.signals.scoring import FitId, Fits, FoldScores, Scorer
 from netedge.signals.signal import fitted_in
 from netedge.studies.outcome import Outcome
 from netedge.studies.study import Study
 from netedge.studies.trading import Stint, schedule, trade
 from netedge.studies.variants import Resolver, Variant
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _BATCH_CELLS = 600_000  # of the largest array: small enough to stay near the processor
@@ -48,6 +53,20 @@ def _run_batch(study: Study, batch: _Batch[Result]) -> Result:
     return batch.reduce(trade(study, batch.stints, batch.windows, batch.pricing, batch.fits))
 
 
+def altered(study: Study, scorer: Scorer | None = None, **fields: Any) -> Study:
+    """The same data with other folds or settings. Features are not computed again."""
+    other = replace(study, _recent={}, **fields)
+    vars(other)["scorer"] = scorer or study.scorer  # where its cached property looks first
+    return other
+
+
+def unscored(study: Study, ledgers: tuple[Ledger, ...]) -> Outcome:
+    """The outcome of trades that no scores led to."""
+    no_scores = np.empty((1, 0, len(study.panel.symbols)))
+    signal = np.zeros(ledgers[0].n_variants, int)
+    return Outcome(study, ledgers, signal[:0], no_scores, signal)
+
+
 class Runner:
     def __init__(self, study: Study, resources: Resources) -> None:
         self.study = study
@@ -64,6 +83,18 @@ class Runner:
             journal=resources.journal,
         )
 
+    def on(self, study: Study) -> "Runner":
+        """For the same data with other folds. The two share their feature rows and fits."""
+        other = copy.copy(self)
+        other.study = study
+        return other
+
+    def map(self, task: Callable[[Study, Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """`task(study, item)` for each item, in order, wherever work is run."""
+        for done, result in enumerate(self._executor.map(task, self.study, items), start=1):
+            self.journal.on_progress(done, len(items))
+            yield result
+
     def fit(self, variants: Sequence[Variant], windows: Sequence[Window]) -> Fits:
         return self._fitter.fit(fitted_in(variant.signal for variant in variants), windows)
 
@@ -72,11 +103,14 @@ class Runner:
 
     def follow(self, stints: tuple[Stint, ...], pricing: Pricing) -> Outcome:
         """One strategy over the validation bars."""
+        return trade(self.study, stints, self.study.windows, pricing, self.fits_of(stints))
+
+    def fits_of(self, stints: tuple[Stint, ...]) -> Fits:
         fits: dict[FitId, FoldScores] = {}
         for stint in stints:
             windows = [window.folds_within(stint.bars) for window in self.study.windows]
             fits |= self.fit(stint.variants, windows)
-        return trade(self.study, stints, self.study.windows, pricing, fits)
+        return fits
 
     def measure(
         self,
@@ -106,9 +140,7 @@ class Runner:
                         needed = _fits_of(members, span, fits)
                         places.append((number, indices[part]))
                         batches.append(_Batch((Stint(members),), span, pricing, needed, reduce))
-            results = self._executor.map(_run_batch, self.study, batches)
-            for done, (place, result) in enumerate(zip(places, results, strict=True), start=1):
-                self.journal.on_progress(done, len(batches))
+            for place, result in zip(places, self.map(_run_batch, batches), strict=True):
                 yield *place, result
 
     def _fit_groups(self, variants: Sequence[Variant], windows: list[Window]) -> list[list[int]]:

@@ -3,22 +3,53 @@
 import numpy as np
 import polars as pl
 
+from netedge.stats.inference import probabilistic_sharpe
 from netedge.stats.metrics import METRICS
 from netedge.stats.performance import Performance
 from netedge.stats.ranking import IC_MIN_SYMBOLS
+from netedge.stats.returns import skew_and_kurtosis
+from netedge.store.record import Tally
 from netedge.studies.outcome import Outcome
+
+RECORD_COLUMNS = ("dsr", "n_trials")
+"""The columns that depend on other runs. They follow `psr`."""
+MOMENTS = ("residual_t", "residual_bars", "residual_skew", "residual_kurtosis")
 
 
 def summarise(outcome: Outcome, performance: Performance) -> pl.DataFrame:
     """A row for each variant: every metric, then `notes`."""
     metrics = {name: metric.of(performance) for name, metric in METRICS.items()}
-    undefined = np.isnan(np.array(list(metrics.values()))).T
-    names = np.array(list(metrics))
+    undefined = np.isnan(np.array([*metrics.values(), performance.residual_sharpe])).T
+    names = np.array([*metrics, "dsr"])
     notes = [
         _reasons(set(names[missing]), outcome, performance, variant) if missing.any() else None
         for variant, missing in enumerate(undefined)
     ]
     return pl.DataFrame({**metrics, "notes": pl.Series(notes, dtype=pl.String)}, nan_to_null=True)
+
+
+def residual_moments(performance: Performance) -> pl.DataFrame:
+    """A row for each variant, with all that its `dsr` needs once the trials are counted."""
+    sharpe = np.where(performance.ruined, np.nan, performance.residual_sharpe)
+    bars = np.full(len(sharpe), float(performance.net.shape[-1]))
+    moments = (sharpe * np.sqrt(bars - 1), bars, *skew_and_kurtosis(performance.residual))
+    return pl.DataFrame(dict(zip(MOMENTS, moments, strict=True)), nan_to_null=True)
+
+
+def deflated_sharpe(moments: pl.DataFrame, tally: Tally) -> pl.Series:
+    """The probability that the true residual Sharpe ratio is above the best that luck gives."""
+    t, bars, skew, kurtosis = (moments[name].to_numpy() for name in MOMENTS)
+    root = np.sqrt(bars - 1)
+    dsr = probabilistic_sharpe(t / root, bars, skew, kurtosis, tally.hurdle / root)
+    return pl.Series("dsr", dsr, nan_to_null=True)
+
+
+def deflated(summary: pl.DataFrame, moments: pl.DataFrame, tally: Tally) -> pl.DataFrame:
+    """With the record's columns."""
+    at = summary.get_column_index("psr") + 1
+    count = pl.Series("n_trials", np.full(summary.height, tally.n_trials))
+    columns = summary.get_columns()
+    return pl.DataFrame([*columns[:at], deflated_sharpe(moments, tally), count, *columns[at:]])
 
 
 def _reasons(missing: set[str], outcome: Outcome, performance: Performance, variant: int) -> str:
@@ -48,6 +79,7 @@ _OTHER_REASONS = (
     (("cagr",), "growth is too large to state"),
     (("calmar",), "there is no drawdown, or no growth rate"),
     (("beta", "alpha"), "the benchmark does not vary"),
+    (("dsr",), "no return is left that can be told from the benchmark's"),
     (("information_ratio",), "the returns are the benchmark's"),
     ([name for name in METRICS if name.endswith(("_2x", "_3x"))], "such costs would be ruin"),
 )

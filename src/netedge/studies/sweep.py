@@ -1,51 +1,55 @@
-"""`bt sweep`: every combination of some settings. Each stage is computed once for all who share it.
+"""`bt sweep`: every combination of some settings. What variants share is computed once."""
 
-A grid's keys are of three kinds. Those of costs only reprice trades. Those of a strategy make
-variants, which are traded in batches. Any other key of the config makes a study of its own.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from netedge.config.checks import cross_checks
-from netedge.config.experiment import Experiment
-from netedge.config.grid import Choice, choices, expand, within_limit
 from netedge.config.load import Config
-from netedge.config.strategy import Strategy
-from netedge.config.variation import reads_key, unread_key, varied
-from netedge.core.errors import ConfigError, InputError
-from netedge.costs.terms import Pricing
+from netedge.core.errors import ConfigError
 from netedge.data.inputs import Inputs
 from netedge.stats.metrics import METRICS
+from netedge.stats.overfitting import BLOCKS, overfitting_probability
+from netedge.store.record import Sample
 from netedge.store.run import Run
+from netedge.studies.leaks import quick_findings
 from netedge.studies.options import Options, resources_for
-from netedge.studies.outcome import Outcome
-from netedge.studies.plans import Planner, tuned_parts
+from netedge.studies.paths import path_studies, paths_table
 from netedge.studies.publish import publish, study_facts
-from netedge.studies.runner import Runner
-from netedge.studies.study import prepare, read_inputs
-from netedge.studies.summary import summarise
-from netedge.studies.tables import choice_columns, folds_table, stacked
-from netedge.studies.tuning import resolve_grid
+from netedge.studies.runner import Resources, Runner
+from netedge.studies.study import Study, prepare, read_inputs
+from netedge.studies.summary import MOMENTS, deflated
+from netedge.studies.sweep_grid import SweepGrid, sweep_grid
+from netedge.studies.sweep_rows import StudyRows
+from netedge.studies.tables import Result, folds_table, stacked
+from netedge.studies.trials import Standing, joined_samples, sample_of, trials_table
+from netedge.studies.verdict import Case, judge, verdict_files
 
-_BPS = "costs.bps"
-_ORDER = ["study", "variant", "level"]
-
-Grid = dict[str, list[Any]]
+_ORDER = ["study", "variation", "level"]
+_WORKING_COLUMNS = [*_ORDER, *MOMENTS, "block_sums", "trial", "variant", "settings"]
 
 
-@dataclass(frozen=True)
-class _Level:
-    """One level of costs."""
+class _Studies:
+    """Prepares a sweep's studies, and holds one at a time."""
 
-    number: int
-    choice: Choice
-    pricing: Pricing
+    def __init__(self, grid: SweepGrid, resources: Resources) -> None:
+        self._grid, self._resources = grid, resources
+        self._inputs: dict[object, Inputs] = {}
+        self._held: tuple[StudyRows, list[Study]] | None = None
+
+    def get(self, number: int) -> tuple[StudyRows, list[Study]]:
+        """Its rows, and its paths."""
+        if not self._held or self._held[0].number != number:
+            self._held = None
+            experiment, journal = self._grid.studies[number][1], self._resources.journal
+            if problems := list(cross_checks(experiment)):
+                raise ConfigError(*problems)
+            source = (experiment.data, experiment.universe, experiment.evaluation.holdout_start)
+            self._inputs = {source: self._inputs.get(source) or read_inputs(experiment, journal)}
+            paths = path_studies(prepare(experiment, self._inputs[source], journal.warn))
+            self._held = StudyRows(Runner(paths[0], self._resources), self._grid, number), paths
+        return self._held
 
 
 def sweep(
@@ -53,152 +57,80 @@ def sweep(
 ) -> Run:
     """`grid` maps dotted keys to values as `tune.grid` does; `costs.bps` gives the cost levels."""
     journal, base = options.journal, config.experiment
-    study_grid, strategy_grid, cost_grid = _split(base, grid)
-    experiments = _varied_on_command_line(base, choices(study_grid))
-    cost_choices = choices(cost_grid)
-    at_cost = _varied_on_command_line(base, cost_choices)
-    variations = {name: _variations(base, name, strategy_grid, where) for name in base.strategies}
-
-    tables: dict[str, list[pl.DataFrame]] = {name: [] for name in base.strategies}
-    inputs: dict[object, Inputs] = {}
+    swept = sweep_grid(base, grid, where)
+    parts: dict[str, list[pl.DataFrame]] = {name: [] for name in base.strategies}
+    sample: Sample | None = None
     with config.locating_errors(), resources_for(options) as resources:
-        for number, (choice, experiment) in enumerate(
-            zip(choices(study_grid), experiments, strict=True)
-        ):
-            if problems := list(cross_checks(experiment)):
-                raise ConfigError(*problems)
-            source = (experiment.data, experiment.universe, experiment.evaluation.holdout_start)
-            inputs = {source: inputs.get(source) or read_inputs(experiment, journal)}
-            study = prepare(experiment, inputs[source], journal.warn)
-            if number == 0:
+        studies = _Studies(swept, resources)
+        for number, (choice, _) in enumerate(swept.studies):
+            own = studies.get(number)[0]
+            study = own.runner.study
+            if not sample:
                 # Defaults that a swept key decides stay open in the saved config.
-                settings = (base if study_grid else study.experiment).written_out()
+                settings = (base if choice else study.experiment).written_out()
                 facts, folds = study_facts(study), folds_table(study)
-            runner = Runner(study, resources)
-            levels = [
-                _Level(index, cost_choices[index], study.pricing(variation))
-                for index, variation in enumerate(at_cost)
-            ]
-            planners = [Planner(runner, level.pricing) for level in levels]
+            sample = joined_samples(sample, sample_of(study)) if sample else sample_of(study)
             with journal.stage("sweeping"):
-                for name, variants in variations.items():
-                    for table in _rows(runner, name, variants, levels, planners):
-                        columns = {
-                            key: column[0] for key, column in choice_columns([choice]).items()
-                        }
-                        fixed = [pl.lit(value).alias(key) for key, value in columns.items()]
-                        tables[name].append(
-                            table.with_columns(*fixed, study=number, strategy=pl.lit(name))
-                        )
+                for name, tables in parts.items():
+                    tables += own.of(name)
+        assert sample
+        ordered = [pl.concat(own, how="diagonal_relaxed").sort(_ORDER) for own in parts.values()]
+        rows = stacked(ordered, ["strategy", "cost_bps"], [*METRICS, "notes"])
+        with journal.stage("judging"):
+            standing = Standing.of(options, sample, _trials(rows, swept), base.prior_trials)
+            overfitting = _overfitting(rows)
+            cases = _best_cases(studies, swept, rows, overfitting)
+            verdicts = [judge(case, standing) for case in cases]
+            verdict, judged, recorded = verdict_files(verdicts, standing)
 
-    ordered = [pl.concat(parts, how="diagonal_relaxed").sort(_ORDER) for parts in tables.values()]
-    table = stacked(ordered, ["strategy", "cost_bps"], [*METRICS, "notes"]).drop(_ORDER)
-    facts["sweep"] = {"grid": study_grid | strategy_grid | cost_grid, "where": where}
-    return publish("sweep", settings, {"sweep": table, "folds": folds}, facts, options)
-
-
-def _split(experiment: Experiment, given: Mapping[str, Any]) -> tuple[Grid, Grid, Grid]:
-    """The keys that make studies, variants and cost levels."""
-    try:
-        grid = {_BPS: [experiment.costs.bps]} | {
-            key: expand(values) for key, values in given.items()
-        }
-        within_limit(grid)
-    except ValueError as error:
-        raise InputError(f"--grid: {error}") from None
-    study: Grid = {}
-    strategy: Grid = {}
-    costs: Grid = {}
-    for key, values in grid.items():
-        section = key.partition(".")[0]
-        if section in ("costs", "capital"):
-            costs[key] = values
-        elif section in ("name", "strategies", "tune"):
-            raise InputError(f"--grid {key}: expected a key such as portfolio.n or params.alpha.")
-        elif section in Experiment.model_fields and section != "portfolio" and key != "features":
-            study[key] = values
-        else:
-            strategy[key] = values
-    for key in strategy:
-        strategies = experiment.strategies.values()
-        if not any(_sweeps(experiment, one, key, strategy) for one in strategies):
-            tuned = any(one.tune and key in one.tune.grid for one in strategies)
-            why = (
-                f"'{key}' is tuned; to sweep it, remove tune, as in --set strategies.NAME.tune=null"
-            )
-            raise InputError(f"--grid: {why if tuned else unread_key(experiment, strategies, key)}")
-    return study, strategy, costs
+    judged["sweep"] = deflated(rows.drop(_WORKING_COLUMNS), rows, standing.tally)
+    judged |= {"folds": folds, "overfitting": overfitting.drop("level")}
+    facts |= {"sweep": {"grid": swept.values, "where": where}, **recorded}
+    return publish("sweep", settings, judged, facts, options, {"verdict": verdict})
 
 
-def _sweeps(experiment: Experiment, strategy: Strategy, key: str, grid: Grid) -> bool:
-    if strategy.tune and key in strategy.tune.grid:
-        return False
-    if key.startswith("portfolio.") and not strategy.has_scores:
-        grid = {}  # it can take no rule that needs scores
-        if key == "portfolio.rule":
-            return False
-    grid = {other: v for other, v in grid.items() if getattr(strategy, other, True) is not None}
-    return reads_key(experiment, strategy, key, grid)
+def _trials(rows: pl.DataFrame, grid: SweepGrid) -> pl.DataFrame:
+    """Each trial once, with its figures at the judged level of costs if it has a row there."""
+    judged_first = trials_table(rows)[(rows["level"] != grid.judged_level).arg_sort()]
+    return judged_first.filter(pl.col("trial").is_first_distinct())
 
 
-def _varied_on_command_line(experiment: Experiment, grid: list[Choice]) -> list[Experiment]:
-    try:
-        return varied(experiment, grid)
-    except ConfigError as error:
-        raise InputError(f"In the sweep's grid: {error}") from None
+def _overfitting(rows: pl.DataFrame) -> pl.DataFrame:
+    """PBO at each level of costs: of each strategy's variants, and (null) of all together."""
+    rows = rows[["strategy", "level", "cost_bps", "residual_bars", "block_sums"]]
+    together = [rows.with_columns(strategy=None)] * (rows["strategy"].n_unique() > 1)
+    found = []
+    for table in (rows, *together):
+        for group in table.partition_by("strategy", "level"):
+            # Studies on other dates have other blocks, and cannot be compared.
+            is_comparable = group["residual_bars"].n_unique() == 1
+            sums = group["block_sums"].to_numpy().reshape(group.height, -1, BLOCKS)
+            pbo = overfitting_probability(sums) if is_comparable else None
+            found.append((*group.row(0)[:3], group.height, pbo))
+    kinds = {"strategy": str, "level": int, "cost_bps": float, "variants": int, "pbo": float}
+    return pl.DataFrame(found, kinds, orient="row").fill_nan(None)
 
 
-def _variations(
-    experiment: Experiment, name: str, grid: Grid, where: str | None
-) -> list[tuple[Choice, Strategy]]:
-    """A strategy's variants, over the keys that can change it."""
-    strategy = experiment.strategies[name]
-    keys = [key for key in grid if _sweeps(experiment, strategy, key, grid)]
-    try:
-        rows = ({key: choice[key] for key in keys} for choice in choices(grid, where))
-        own = list({repr(row): row for row in rows}.values())
-        return list(zip(own, varied(strategy, own), strict=True))
-    except (ConfigError, ValueError) as error:
-        raise InputError(f"In the sweep's grid, for {name}: {error}") from None
-
-
-def _rows(
-    runner: Runner,
-    name: str,
-    grid: list[tuple[Choice, Strategy]],
-    levels: list[_Level],
-    planners: list[Planner],
-) -> Iterator[pl.DataFrame]:
-    experiment = runner.study.experiment
-    numbers = {id(choice): number for number, (choice, _) in enumerate(grid)}
-    keys = pl.DataFrame({"variant": range(len(grid)), **choice_columns([c for c, _ in grid])})
-
-    def labelled(rows: pl.DataFrame, variants: Sequence[int]) -> pl.DataFrame:
-        return keys[np.tile(variants, rows.height // len(variants))].hstack(rows)
-
-    if grid[0][1].tune or tuned_parts(experiment, grid[0][1]):
-        for number, (_, strategy) in enumerate(grid):
-            for level, planner in zip(levels, planners, strict=True):
-                outcome = runner.follow(planner.plan(name, strategy).stints, level.pricing)
-                yield labelled(_priced([level], outcome), [number])
-        return
-    reads_costs = any(experiment.portfolio_of(strategy).reads_costs for _, strategy in grid)
-    for sharing in [[level] for level in levels] if reads_costs else [levels]:
-        pricing = max((level.pricing for level in sharing), key=lambda one: one.costs.bps)
-        kept, variants = resolve_grid(runner, name, grid, pricing)
-        spans, reduce = [runner.study.windows], partial(_priced, sharing)
-        for _, indices, rows in runner.measure(variants, spans, pricing, reduce):
-            yield labelled(rows, [numbers[id(kept[index])] for index in indices])
-
-
-def _priced(levels: list[_Level], outcome: Outcome) -> pl.DataFrame:
-    """The batch's summary at each level in turn."""
-    tables = []
-    for level in levels:
-        others = {key: value for key, value in level.choice.items() if key != _BPS}
-        columns = [pl.lit(column[0]).alias(key) for key, column in choice_columns([others]).items()]
-        table = summarise(outcome, outcome.performance(level.pricing))
-        tables.append(
-            table.with_columns(*columns, cost_bps=level.pricing.costs.bps, level=level.number)
+def _best_cases(
+    studies: _Studies, grid: SweepGrid, rows: pl.DataFrame, overfitting: pl.DataFrame
+) -> Iterator[Case]:
+    """Each strategy's best row at the judged level of costs, traded again by itself."""
+    for name, variations in grid.strategies.items():
+        at = rows["strategy"].eq(name) & rows["level"].eq(grid.judged_level)
+        candidates = at.arg_true()
+        place = candidates[rows["sharpe_net"].gather(candidates).arg_max() or 0]
+        number, variation = rows["study"][place], rows["variation"][place]
+        (own, paths), (choice, strategy) = studies.get(number), variations[variation]
+        runner, pricing, plan = own.runner, own.judged_pricing, own.judged_plan(name, variation)
+        outcome = runner.follow(plan.stints, pricing)
+        result = Result(name, plan, outcome, outcome.performance(pricing))
+        yield Case(
+            runner,
+            result,
+            pricing,
+            quick_findings(runner.study, [result], runner.journal.warn),
+            paths_table(runner, paths, result, strategy, pricing),
+            settings=grid.studies[number][0] | choice | grid.levels[grid.judged_level][0],
+            row=place,
+            pbo=overfitting.filter(strategy=name, level=grid.judged_level)["pbo"].item(),
         )
-    return pl.concat(tables, how="vertical_relaxed")

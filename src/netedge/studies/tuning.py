@@ -12,16 +12,20 @@ from netedge.config.variation import tuning_variants
 from netedge.core.arrays import Floats
 from netedge.core.errors import ConfigError, Problem
 from netedge.costs.terms import Pricing
+from netedge.folds.combinatorial import inner_combinatorial_folds
 from netedge.folds.fold import Fold, Window
 from netedge.folds.walk_forward import inner_folds
 from netedge.signals.signal import Signal, fitted_in
 from netedge.stats.metrics import METRICS
+from netedge.stats.overfitting import BLOCKS, block_sums
 from netedge.stats.performance import Performance
 from netedge.studies.benchmark import benchmark_ledger
 from netedge.studies.outcome import Outcome
-from netedge.studies.runner import Runner
+from netedge.studies.runner import Runner, unscored
 from netedge.studies.study import Study
 from netedge.studies.variants import FLAT, ThresholdsError, Variant
+
+_Span = tuple[Window, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,8 @@ class Tuning:
     """(folds, variants), each from a flat start. Never used to choose."""
     benchmark: Floats
     """(folds, 2) in and out of sample, before costs."""
+    block_sums: Floats
+    """(variants, 3, blocks) of the out-of-sample returns, for PBO."""
 
     def chosen(self, fold: int) -> int | None:
         """The best in sample, and of equals the first; None if no variant has a metric."""
@@ -53,19 +59,19 @@ def tune(runner: Runner, name: str, strategy: Strategy, pricing: Pricing) -> Tun
     assert settings
     choices, variants = resolve_grid(runner, name, tuning_variants(name, strategy), pricing)
     fitted = bool(fitted_in(variant.signal for variant in variants))
-    pairs = [_windows(study, name, settings, fold, fitted=fitted) for fold in study.folds]
+    pairs = [_spans(study, name, settings, fold, fitted=fitted) for fold in study.folds]
     # An isolated window is one fold's validation and the next one's training, and is traded once.
-    windows = list(dict.fromkeys(window for pair in pairs for window in pair))
-    values = np.empty((len(windows), len(variants)))
-    reduce = partial(_metric, settings.metric, pricing)
-    for window, indices, result in runner.measure(
-        variants, [(w,) for w in windows], pricing, reduce
-    ):
-        values[window, indices] = result
-    benchmark = np.array([_benchmark_metric(study, settings.metric, w) for w in windows])
-    at = np.array([[windows.index(window) for window in pair] for pair in pairs])
+    spans = list(dict.fromkeys(span for pair in pairs for span in pair))
+    at = np.array([[spans.index(span) for span in pair] for pair in pairs])
+    values, sums = np.empty((len(spans), len(variants))), np.zeros((len(variants), 3, BLOCKS))
+    reduce = partial(_measured, settings.metric, pricing)
+    for span, indices, (metric, blocks) in runner.measure(variants, spans, pricing, reduce):
+        values[span, indices] = metric
+        if blocks is not None and span in at[:, 1]:
+            sums[indices] += blocks
+    benchmark = np.array([_benchmark_metric(study, settings.metric, span) for span in spans])
     tuning = Tuning(
-        settings.metric, choices, variants, values[at[:, 0]], values[at[:, 1]], benchmark[at]
+        settings.metric, choices, variants, values[at[:, 0]], values[at[:, 1]], benchmark[at], sums
     )
     if flat := [str(fold) for fold in range(len(pairs)) if tuning.chosen(fold) is None]:
         runner.journal.warn(
@@ -100,16 +106,16 @@ def resolve_grid(
     return choices, variants
 
 
-def _windows(
+def _spans(
     study: Study, name: str, settings: Tune, fold: Fold, *, fitted: bool
-) -> tuple[Window, Window]:
+) -> tuple[_Span, _Span]:
     """Where a fold's variants are judged, in sample and out of it."""
-    evaluation, sample = study.experiment.evaluation, fold.in_sample
-    if len(sample) < 2 * (settings.inner_splits + 1 if fitted else 1):
-        message = f"too little history: the training window before {study.panel.when(sample.stop)}"
-        raise ConfigError(
-            Problem(("strategies", name, "tune"), f"{message} has {len(sample)} bars")
-        )
+    evaluation = study.experiment.evaluation
+    is_cpcv = evaluation.scheme == "cpcv"
+    samples = [bars for bars in fold.train if len(bars) > 1] if is_cpcv else [fold.in_sample]
+    if (size := sum(map(len, samples))) < 2 * (settings.inner_splits + 1 if fitted else 1):
+        message = f"too little history: the training window for {study.panel.when(fold.test.start)}"
+        raise ConfigError(Problem(("strategies", name, "tune"), f"{message} has {size} bars"))
 
     def window(bars: range, folds: tuple[Fold, ...], *views: range) -> Window:
         return Window(
@@ -117,22 +123,30 @@ def _windows(
         )
 
     if not fitted:
-        return window(sample, (), sample), window(fold.test, (), fold.test)
+        return tuple(window(bars, (), bars) for bars in samples), (
+            window(fold.test, (), fold.test),
+        )
+    outside = (window(fold.test, (fold,), fold.in_sample, fold.test),)
+    if is_cpcv:
+        inner = inner_combinatorial_folds(fold, study.purge, settings.inner_splits)
+        return tuple(window(one.test, (one,)) for one in inner), outside
     inner = inner_folds(study.panel, evaluation, study.purge, fold, settings.inner_splits)
-    tested = range(inner[0].test.start, sample.stop)
-    return window(tested, inner, sample), window(fold.test, (fold,), sample, fold.test)
+    tested = range(inner[0].test.start, fold.in_sample.stop)
+    return (window(tested, inner, fold.in_sample),), outside
 
 
-def _metric(metric: str, pricing: Pricing, outcome: Outcome) -> Floats:
-    performance = outcome.performance(pricing)
-    return np.where(performance.ruined, np.nan, METRICS[metric].of(performance))
+def _measured(metric: str, pricing: Pricing, outcome: Outcome) -> tuple[Floats, Floats | None]:
+    """The metric and, over a validation window, the sums that PBO needs."""
+    performance, folds = outcome.performance(pricing), outcome.study.folds
+    values = np.where(performance.ruined, np.nan, METRICS[metric].of(performance))
+    if not any(fold.test == outcome.ledgers[0].market.bars for fold in folds):
+        return values, None
+    validation = range(folds[0].test.start, folds[-1].test.stop)
+    return values, block_sums(performance.excess, outcome.bars, validation)
 
 
-def _benchmark_metric(study: Study, metric: str, window: Window) -> float:
-    none = np.zeros(0, int)
-    no_scores = np.empty((1, 0, len(study.panel.symbols)))
-    ledger = benchmark_ledger(study, window.bars)
-    outcome = Outcome(study, (ledger,), none, no_scores, np.zeros(1, int))
+def _benchmark_metric(study: Study, metric: str, span: _Span) -> float:
+    outcome = unscored(study, tuple(benchmark_ledger(study, window.bars) for window in span))
     return float(
         METRICS[metric].of(Performance(outcome, {"none": np.zeros_like(outcome.gross)}))[0]
     )

@@ -37,16 +37,18 @@ def command(
     top_n: opt.TopN = None,
     max_symbols: opt.MaxSymbols = None,
     max_folds: opt.MaxFolds = None,
+    fail_under: opt.FailUnder = None,
     no_cache: opt.NoCache = False,
     scheduler: opt.Scheduler = None,
     runs_dir: opt.RunsDir = None,
     json: opt.Json = False,
 ) -> None:
     """Run a config at several costs, and over a grid of settings."""
-    from netedge.cli.output import print_run, shown_journal
+    from netedge.cli.output import exit_on, print_run, shown_journal
     from netedge.cli.overrides import overrides
     from netedge.config.load import load_config
     from netedge.store.runs_folder import RunsFolder
+    from netedge.studies.floors import parse_floors, shortfalls
     from netedge.studies.options import Options
     from netedge.studies.sweep import sweep
 
@@ -56,10 +58,12 @@ def command(
         sets, prices=prices, top_n=top_n, max_symbols=max_symbols, max_folds=max_folds
     )
     loaded = load_config(config or _default_config(runs_dir), changes)
+    floors = parse_floors(fail_under or (), loaded.experiment.strategies)
     with shown_journal() as journal:
         options = Options(out, RunsFolder.at(runs_dir), not no_cache, scheduler, journal)
         result = sweep(loaded, keys, options, where)
     print_run(result, as_json=json)
+    exit_on(shortfalls(result, floors))
 
 
 def _grid(texts: list[str]) -> dict[str, Any]:

@@ -1,0 +1,164 @@
+"""The lines of a verdict: each is a question, a figure, a threshold and an answer.
+
+A figure on the wrong side fails. One on the right side that luck could well explain is not enough
+evidence. All but the first three are about the residual: net returns less beta times the benchmark.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from netedge.core.arrays import Floats
+from netedge.core.tasks import seed_from
+from netedge.report.formats import number, percent, plural
+from netedge.stats import returns
+from netedge.stats.bootstrap import resampled_sharpe_differences
+from netedge.stats.metrics import METRICS, RESIDUAL_SHARPE
+from netedge.stats.performance import Performance
+from netedge.studies.baseline import has_cross_section
+from netedge.studies.tables import Result
+
+Status = Literal["pass", "fail", "not enough evidence", "not run", "not applicable"]
+
+CONFIDENCE = 0.95
+LEAST_IC_T = 2.0
+CLOSE_TO_BENCHMARK = 0.5
+"""Below this correlation the interval is mostly the benchmark's own noise."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    value: float | None
+    threshold: float
+    text: str
+    interval: tuple[float, float] | None = None
+
+
+def _status(*, passes: bool, fails: bool) -> Status:
+    return "pass" if passes else "fail" if fails else "not enough evidence"
+
+
+def _undefined(name: str, threshold: float, why: str) -> Check:
+    return Check(name, "not enough evidence", None, threshold, why)
+
+
+def not_run(name: str) -> Check:
+    threshold = CONFIDENCE if name == "random" else 0.0
+    return Check(name, "not run", None, threshold, "Not run here; bt audit runs it.")
+
+
+def _metric(name: str, performance: Performance) -> float:
+    return float(METRICS[name].of(performance)[0])
+
+
+def ranks(result: Result) -> Check:
+    if not has_cross_section(result.outcome):
+        return Check("ranks", "not applicable", None, LEAST_IC_T, "Too few symbols to rank.")
+    mean, t = (_metric(name, result.performance) for name in ("ic_mean", "ic_t"))
+    if math.isnan(t):
+        return _undefined("ranks", LEAST_IC_T, "It has no IC.")
+    text = f"Mean IC {number(mean, 3)}, t {number(t, 1)}; needs a t of {LEAST_IC_T:g}."
+    return Check("ranks", _status(passes=t >= LEAST_IC_T, fails=t <= 0), t, LEAST_IC_T, text)
+
+
+def beats_benchmark(result: Result) -> Check:
+    performance, year = result.performance, result.performance.periods_per_year
+    if performance.ruined[0]:
+        return Check("benchmark", "fail", None, 0.0, "It lost everything.")
+    own, benchmark = performance.excess[0], performance.above_cash(result.outcome.benchmark)
+    sharpe, to_beat = (float(returns.sharpe(series, year)) for series in (own, benchmark))
+    if math.isnan(lead := sharpe - to_beat):
+        return _undefined("benchmark", 0.0, "Its returns, or the benchmark's, do not vary.")
+    seed = seed_from(result.outcome.study.experiment.seed, "bootstrap")
+    leads = resampled_sharpe_differences(own, benchmark, seed) * year**0.5
+    # A resample in which either never moved has no Sharpe ratio, and shows no lead.
+    low, high = np.quantile(np.nan_to_num(leads), [1 - CONFIDENCE, CONFIDENCE]).tolist()
+    is_close = np.corrcoef(own, benchmark)[0, 1] >= CLOSE_TO_BENCHMARK
+    needs = "the interval above 0" if is_close else "a lead, as it does not track the benchmark"
+    text = (
+        f"Net Sharpe {number(sharpe)} against {number(to_beat)}: a lead of {number(lead)} "
+        f"(90% interval {number(low)} to {number(high)}); needs {needs}."
+    )
+    status = _status(passes=lead > 0 and (low > 0 or not is_close), fails=lead <= 0)
+    return Check("benchmark", status, lead, 0.0, text, (low, high))
+
+
+def beats_no_skill(result: Result, draws: pl.DataFrame | None) -> Check:
+    sharpe = _metric("sharpe_net", result.performance)
+    if draws is None or math.isnan(sharpe):
+        why = "It has no Sharpe ratio." if math.isnan(sharpe) else "It has no ranking to test."
+        return _undefined("random", CONFIDENCE, why)
+    # A draw without a Sharpe ratio either was ruined or stayed in cash.
+    theirs = np.where(draws["ruined"], -np.inf, draws["sharpe_net"].fill_null(0))
+    ties = np.isclose(theirs, sharpe, rtol=0, atol=1e-9)
+    share = float(np.where(ties, 0.5, theirs < sharpe).mean())
+    what = "random rankings" if has_cross_section(result.outcome) else "shifts in time"
+    turnover = float(np.median(draws["ann_turnover"].to_numpy()))
+    text = (
+        f"Its net Sharpe beats {percent(share, 1)} of {draws.height} {what} (their median "
+        f"{number(float(np.median(theirs)))}, at {percent(turnover, 0)} turnover); "
+        f"needs {percent(CONFIDENCE, 0)}."
+    )
+    status = _status(passes=share >= CONFIDENCE, fails=share < 0.5)
+    return Check("random", status, share, CONFIDENCE, text)
+
+
+def _survives(name: str, sharpe: float, under: str) -> Check:
+    if math.isnan(sharpe):
+        return _undefined(name, 0.0, f"It has no residual Sharpe {under}.")
+    text = f"Residual Sharpe {number(sharpe)} {under}; needs more than 0."
+    return Check(name, "pass" if sharpe > 0 else "fail", sharpe, 0.0, text)
+
+
+def _survives_as(name: str, performance: Performance, under: str) -> Check:
+    if performance.ruined[0]:
+        return Check(name, "fail", None, 0.0, f"It loses everything {under}.")
+    return _survives(name, float(RESIDUAL_SHARPE.of(performance)[0]), under)
+
+
+def doubled_costs(result: Result) -> Check:
+    return _survives_as("costs", result.performance.at_multiple(2), "at twice the costs")
+
+
+def delay(delayed: Performance) -> Check:
+    return _survives_as("delay", delayed, "with one more bar of delay")
+
+
+def without_best_year(result: Result) -> Check:
+    performance, year = result.performance, result.performance.periods_per_year
+    residual = performance.residual[0]
+    if math.isnan(RESIDUAL_SHARPE.of(performance)[0]):
+        return _undefined("best_year", 0.0, "It has no residual Sharpe.")
+    times = result.outcome.study.panel.timestamps[result.outcome.bars]
+    years = times.astype("datetime64[Y]").astype(np.int64) + 1970
+    starts = np.flatnonzero(np.diff(years, prepend=0))
+    best = years[starts[np.add.reduceat(residual, starts).argmax()]]
+    if len(rest := residual[years != best]) < year / 2:
+        return _undefined("best_year", 0.0, f"Under half a year is left without {best}.")
+    return _survives("best_year", float(returns.sharpe(rest, year)), f"without {best}")
+
+
+def every_path(sharpes: Floats) -> Check:
+    if np.isnan(sharpes).any():
+        return _undefined("paths", 0.0, "Some paths have no residual Sharpe.")
+    worst, middle = float(sharpes.min()), float(np.median(sharpes))
+    text = (
+        f"Residual Sharpe {number(worst)} on the worst of {len(sharpes)} paths and "
+        f"{number(middle)} at the median; needs more than 0 on all."
+    )
+    return Check("paths", _status(passes=worst > 0, fails=middle <= 0), worst, 0.0, text)
+
+
+def number_of_tries(dsr: float | None, n_trials: int) -> Check:
+    if dsr is None:
+        return _undefined("tries", CONFIDENCE, "It has no residual Sharpe to deflate.")
+    text = (
+        f"Deflated Sharpe ratio {number(dsr, 3)} after {plural(n_trials, 'trial')}; "
+        f"needs {CONFIDENCE:g}."
+    )
+    return Check("tries", _status(passes=dsr >= CONFIDENCE, fails=dsr < 0.5), dsr, CONFIDENCE, text)

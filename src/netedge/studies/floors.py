@@ -1,0 +1,68 @@
+"""`--fail-under`: the least that a user's own checks accept of a run."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from netedge.core.errors import InputError, suggest
+from netedge.report.verdict import read_verdict
+from netedge.stats.metrics import METRICS
+from netedge.store.run import Run
+from netedge.studies.summary import RECORD_COLUMNS
+
+_VERDICT = "verdict"
+
+
+@dataclass(frozen=True)
+class Floor:
+    strategy: str | None
+    """None for all of them."""
+    metric: str
+    least: float
+
+
+def parse_floors(texts: Iterable[str], strategies: Collection[str]) -> list[Floor]:
+    """`[STRATEGY.]METRIC=VALUE`, checked before any work is done."""
+    return [_floor(text, strategies) for text in texts]
+
+
+def _floor(text: str, strategies: Collection[str]) -> Floor:
+    key, _, value = (part.strip() for part in text.rpartition("="))
+    strategy, _, metric = key.rpartition(".")
+    known = [*METRICS, *RECORD_COLUMNS, _VERDICT]
+    if not key:
+        fault = "expected METRIC=VALUE, such as dsr=0.95."
+    elif metric not in known:
+        fault = f"'{metric}' is not a column of the summary.{suggest(metric, known)}"
+    elif strategy and strategy not in strategies:
+        fault = f"no strategy is called '{strategy}'.{suggest(strategy, strategies)}"
+    elif metric == _VERDICT:
+        if value == "pass":
+            return Floor(strategy or None, metric, math.nan)
+        fault = "expected verdict=pass."
+    else:
+        with suppress(ValueError):
+            if math.isfinite(least := float(value)):
+                return Floor(strategy or None, metric, least)
+        fault = f"expected a number, and a fraction rather than percent; got '{value}'."
+    raise InputError(f"--fail-under {text}: {fault}")
+
+
+def shortfalls(run: Run, floors: Collection[Floor]) -> list[str]:
+    """What falls short; a figure that is undefined does. A sweep is held to its judged rows."""
+    return list(_shortfalls(run, floors)) if floors else []
+
+
+def _shortfalls(run: Run, floors: Collection[Floor]) -> Iterator[str]:
+    table = run.table("sweep" if run.has("sweep") else "summary")
+    for place, verdict in enumerate(read_verdict(run)["strategies"]):
+        name, row = verdict["strategy"], verdict["row"]
+        for floor in (floor for floor in floors if floor.strategy in (None, name)):
+            if floor.metric == _VERDICT:
+                if verdict["outcome"] != "pass":
+                    yield f"the verdict on {name} is '{verdict['outcome']}'."
+            elif (value := table[floor.metric][place if row is None else row]) is None:
+                yield f"{floor.metric} of {name} is undefined, and must be {floor.least:g} or more."
+            elif value < floor.least:
+                yield f"{floor.metric} of {name} is {value:.6g}, under {floor.least:g}."

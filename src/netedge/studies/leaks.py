@@ -1,0 +1,209 @@
+"""Imported features and predictions that know too much.
+
+They were computed elsewhere, so they cannot be recomputed without the future. What can be seen is
+whether they lie implausibly close to the label, or to the returns that come next. A slow series
+that is stamped a bar early hides this in its level, but not in its change from bar to bar.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from netedge.core.arrays import Floats, Ints, divide
+from netedge.core.journal import Warn
+from netedge.data.joins import Joined
+from netedge.features.catalog import PRICE_FIELDS
+from netedge.features.node import COLUMN, FIELD, in_order
+from netedge.signals.signal import Computed, Fitted, Imported, Signal
+from netedge.stats.inference import newey_west_lags, newey_west_t
+from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
+from netedge.studies.study import Study
+from netedge.studies.tables import Result
+
+IMPLAUSIBLE = 0.2
+_LEAST_T = 4.0  # so that a short sample, or a thousand honest columns, raise nothing by chance
+_LEAST_BARS = 12
+_QUICK_CELLS, _THOROUGH_CELLS = 4_000, 100_000
+_SMALL_FILE_CELLS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    """feature, predictions, score, target or universe"""
+    name: str
+    value: float | None
+    text: str
+    strategies: tuple[str, ...]
+    """Those that it taints."""
+
+
+@dataclass(frozen=True)
+class Closeness:
+    """The strongest sign of the future in one series."""
+
+    kind: str
+    name: str
+    form: str
+    """level or change"""
+    against: str
+    ic: float
+    t: float
+    strategies: tuple[str, ...]
+
+    @property
+    def is_implausible(self) -> bool:
+        return abs(self.ic) > IMPLAUSIBLE and abs(self.t) >= _LEAST_T
+
+    def finding(self) -> Finding:
+        what = {"feature": "Feature", "predictions": "The predictions in", "score": "Scores of"}
+        whose = "IC" if self.form == "level" else "IC of its change"
+        text = (
+            f"{what[self.kind]} '{self.name}': the {whose} with {self.against} is {self.ic:.2f}, "
+            f"and beyond {IMPLAUSIBLE} is implausible. Check its timestamps for look-ahead."
+        )
+        return Finding(self.kind, self.name, self.ic, text, self.strategies)
+
+
+def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> list[Closeness]:
+    """Of each imported series. The quick form samples fewer bars and only what strategies read,
+    and reads a large file again only if the scores that rest on it look wrong."""
+    reads = {result.name: _imports(result) for result in results}
+    if not (thorough or any(reads.values())):
+        return []
+    budget = _THOROUGH_CELLS if thorough else _QUICK_CELLS
+    validation = np.arange(max(study.folds[0].test.start, 1), study.folds[-1].test.stop)
+    sample = _Sample(study, _thinned(study, validation, budget))
+
+    def readers(source: object) -> tuple[str, ...]:
+        return tuple(name for name, read in reads.items() if source in read)
+
+    found = []
+    for joined in study.predictions.values():
+        if names := readers(joined):
+            for _, values in sample.columns(joined, ["score"]):
+                found += sample.closest("predictions", joined.source.path, values, names)
+    for result in (r for r in results if any(isinstance(read, str) for read in reads[r.name])):
+        outcome = result.outcome
+        rows = _thinned(study, np.arange(len(outcome.decisions)), budget)
+        scored = _Sample(study, outcome.decisions[rows])
+        found += scored.closest("score", result.name, [outcome.scores[0, rows]], (result.name,))
+    suspect = thorough or any(one.is_implausible for one in found)
+
+    def is_wanted(name: str) -> bool:
+        return name != study.experiment.label.column and (thorough or bool(readers(name)))
+
+    for joined in study.inputs.features:
+        columns = list(filter(is_wanted, joined.columns))
+        if suspect or joined.n_rows * len(columns) <= _SMALL_FILE_CELLS:
+            for name, values in sample.columns(joined, columns):
+                found += sample.closest("feature", name, values, readers(name))
+    for name, grid in study.panel.fields.items():
+        if name not in PRICE_FIELDS and is_wanted(name):
+            values = [grid[sample.bars], grid[sample.bars - 1]]
+            found += sample.closest("feature", name, values, readers(name))
+    return found
+
+
+def quick_findings(study: Study, results: Sequence[Result], warn: Warn) -> list[Finding]:
+    """The part of the audit that every run makes."""
+    findings = findings_in(closeness(study, results, thorough=False))
+    for finding in findings:
+        warn(finding.text)
+    return findings
+
+
+def findings_in(measured: Sequence[Closeness]) -> list[Finding]:
+    """Scores are named only where no input of theirs explains them."""
+    found = [one.finding() for one in measured if one.is_implausible]
+    explained = {name for one in found if one.kind != "score" for name in one.strategies}
+    return [one for one in found if one.kind != "score" or one.name not in explained]
+
+
+def _imports(result: Result) -> set[str | Joined]:
+    """The files of predictions, and the names of the columns, that a strategy's scores rest on."""
+    signals = {stint.variants[0].signal for stint in result.plan.stints}
+    leaves: list[Signal] = [leaf for signal in signals for leaf in signal.leaves]
+    roots = [leaf.node for leaf in leaves if isinstance(leaf, Computed)]
+    roots += [n for leaf in leaves if isinstance(leaf, Fitted) for n in leaf.features.values()]
+    names = {str(n.options[0]) for n in in_order(roots) if n.operator in (COLUMN, FIELD)}
+    files = (leaf.predictions for leaf in leaves if isinstance(leaf, Imported))
+    return {*names.difference(PRICE_FIELDS), *files}
+
+
+def _thinned(study: Study, items: Ints, cells: int) -> Ints:
+    """Evenly spaced, so that about `cells` cells are read; but enough bars for a t-statistic."""
+    wanted = max(cells // int(study.eligible.sum(axis=1).max()), 40)
+    return items[:: max(len(items) // wanted, 1)]
+
+
+class _Sample:
+    """Some bars, and what came after each."""
+
+    def __init__(self, study: Study, bars: Ints) -> None:
+        self.bars, self._eligible = bars, study.eligible[bars]
+        panel, execution = study.panel, study.experiment.execution
+        fill_price = panel.fields["open"] if execution.fill == "next_open" else panel.close
+        apart = float(np.median(np.diff(bars))) if len(bars) > 1 else 1.0
+
+        def next_return(price: Floats, delay: int) -> Floats:
+            start = np.minimum(bars + delay, panel.n_bars - 2)
+            change = divide(price[start + 1], price[start]) - 1
+            return np.where((start == bars + delay)[:, None], change, np.nan)
+
+        # Each with the number of sampled bars that one of its values spans.
+        self._futures = {
+            "the next bar's return": (next_return(panel.close, 0), 1),
+            "the return that it trades": (next_return(fill_price, execution.bars_to_fill), 1),
+            "the label": (study.labels[bars], math.ceil(study.purge / apart)),
+        }
+
+    def columns(self, joined: Joined, names: list[str]) -> Iterator[tuple[str, list[Floats]]]:
+        """Each column on the sampled bars, and on the bars before them."""
+        width = joined.row.shape[1]
+        cells = np.stack([self.bars, self.bars - 1])[:, :, None] * width + np.arange(width)
+        for name, values in zip(names, joined.values(names, cells.ravel()), strict=True):
+            yield name, list(values.reshape(cells.shape))
+
+    def closest(
+        self, kind: str, name: str, values: list[Floats], strategies: tuple[str, ...]
+    ) -> list[Closeness]:
+        """`values` on the sampled bars, and maybe on the bars before. Empty if it has no IC."""
+        level = np.where(self._eligible, values[0], np.nan)
+        forms = {"level": level} | ({"change": level - values[1]} if len(values) > 1 else {})
+        varies = (np.fmax.reduce(level, axis=1) > np.fmin.reduce(level, axis=1)).any()
+        is_wide = np.count_nonzero(~np.isnan(level), axis=1).max(initial=0) >= IC_MIN_SYMBOLS
+        measure: Callable[..., tuple[float, float]] = _across if varies and is_wide else _along
+        made = partial(Closeness, kind, name, strategies=strategies)
+        measured = [
+            made(form, against, *measure(series, *future))
+            for form, series in forms.items()
+            for against, future in self._futures.items()
+        ]
+        known = [one for one in measured if not math.isnan(one.ic)]
+        return sorted(known, key=lambda one: (one.is_implausible, abs(one.ic)))[-1:]
+
+
+def _across(values: Floats, future: Floats, overlap: int) -> tuple[float, float]:
+    """The mean IC over bars, and its t-statistic."""
+    ic = information_coefficient(values, future)
+    if len(ic := ic[~np.isnan(ic)]) < _LEAST_BARS:
+        return math.nan, math.nan
+    mean, t = float(ic.mean()), newey_west_t(ic, newey_west_lags(len(ic), overlap))
+    # With few independent bars the estimated error can be far too small, so it has a floor.
+    symbols = np.count_nonzero(~np.isnan(values + future)) / len(ic)
+    most = abs(mean) * math.sqrt((symbols - 1) * len(ic) / overlap)
+    return mean, math.copysign(most if math.isnan(t) else min(abs(t), most), mean)
+
+
+def _along(values: Floats, future: Floats, overlap: int) -> tuple[float, float]:
+    """For a few symbols, or a series that all share: the mean rank correlation over time."""
+    ic = information_coefficient(values.T, future.T)
+    bars = np.count_nonzero(~np.isnan(values + future), axis=0)
+    if not (known := ~np.isnan(ic) & (bars >= _LEAST_BARS)).any():
+        return math.nan, math.nan
+    mean = float(np.average(ic[known], weights=bars[known]))
+    return mean, mean * math.sqrt(bars[known].mean() / overlap)

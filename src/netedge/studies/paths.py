@@ -1,0 +1,54 @@
+"""A strategy on every path of combinatorial cross-validation."""
+
+import polars as pl
+
+from netedge.config.strategy import Strategy
+from netedge.costs.terms import Pricing
+from netedge.folds.combinatorial import combinatorial_paths
+from netedge.signals.signal import fitted_in
+from netedge.stats.metrics import METRICS, RESIDUAL_SHARPE
+from netedge.studies.plans import Planner
+from netedge.studies.runner import Runner, altered
+from netedge.studies.study import Study
+from netedge.studies.tables import Result
+
+
+def path_studies(study: Study) -> list[Study]:
+    """The study as its scheme evaluates it: once for each path, and the first is the one shown."""
+    evaluation = study.experiment.evaluation
+    if evaluation.scheme != "cpcv":
+        return [study]
+    paths = combinatorial_paths(study.panel, evaluation, study.purge, study.folds)
+    return [altered(study, folds=folds) for folds in paths]
+
+
+def paths_table(
+    runner: Runner, paths: list[Study], first: Result, strategy: Strategy, pricing: Pricing
+) -> pl.DataFrame | None:
+    """Every metric on each path, given the result on the first. None if there is only that."""
+    if len(paths) == 1:
+        return None
+    stint = first.plan.stints[0]
+    learns = stint.bars is not None or fitted_in([stint.variants[0].signal])
+    performances = [first.performance] * len(paths)
+    for number, study in enumerate(paths[1:] if learns else (), start=1):
+        own = runner.on(study)
+        plan = Planner(own, pricing).plan(first.name, strategy)
+        performances[number] = own.follow(plan.stints, pricing).performance(pricing)
+    metrics = {**METRICS, "residual_sharpe": RESIDUAL_SHARPE}
+    figures = {name: [metric.of(p)[0] for p in performances] for name, metric in metrics.items()}
+    return pl.DataFrame({"path": range(len(paths)), **figures}).fill_nan(None)
+
+
+def path_folds_table(paths: list[Study]) -> pl.DataFrame:
+    """A row for each range of bars that a path's fold trains or is tested on, ends included."""
+    rows = [
+        (path, number, role, bars.start, bars.stop - 1)
+        for path, study in enumerate(paths)
+        for number, fold in enumerate(study.folds)
+        for role, ranges in (("train", fold.train), ("test", [fold.test]))
+        for bars in ranges
+    ]
+    table = pl.DataFrame(rows, ["path", "fold", "role", "start", "end"], orient="row")
+    times = paths[0].panel.time_column
+    return table.with_columns(**{end: times(table[end].to_numpy()) for end in ("start", "end")})

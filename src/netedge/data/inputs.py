@@ -50,6 +50,7 @@ def load_inputs(data: Data, universe: Universe, stop: datetime | None, warn: War
     """Read the sources. Bars at or after `stop` are dropped here, so nothing later can see them."""
     table = _within_dates(read_prices(data.prices), data, stop)
     symbols = table["symbol"].unique().sort().to_list()
+    assert data.benchmark is None or isinstance(data.benchmark, str)
     traded = _traded_symbols(symbols, universe, data.benchmark)
     if universe.max_symbols:
         table = table.filter(pl.col("symbol").is_in([*traded, *universe.exclude, data.benchmark]))

@@ -1,75 +1,292 @@
-"""A source as a long table, with `timestamp` and `symbol` typed."""
+"""A source as a long table: open it, name its columns, type them and reshape it.
 
-import hashlib
+Every kind of input goes through these steps. `read_table` is the way in.
+"""
+
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from netedge.core.errors import InputError, listing, suggest
-from netedge.core.settings import SAMPLE_PREFIX
-from netedge.core.tasks import content_key
-from netedge.core.version import __version__
-from netedge.data.samples import sample_table
+from netedge.data.cells import (
+    FILE,
+    LINE,
+    WRITTEN_TIME,
+    Block,
+    type_numbers,
+    type_symbols,
+    type_times,
+)
+from netedge.data.files import SURPLUS, UNNAMED, Sheet, fingerprint, open_sheets, reading
+from netedge.data.names import KEYS, find_columns, key_of, meaning, paired
 from netedge.data.settings import Source
+from netedge.data.times import Zone, looks_like_time
+
+__all__ = ["Request", "Table", "fingerprint", "read", "read_table", "refuse_conflicts"]
+
+_ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|" + UNNAMED + r"\w+")
+_CARRIED = ("timestamp", WRITTEN_TIME, LINE, FILE)
 
 
-def read_table(source: Source, required: Sequence[str]) -> pl.LazyFrame:
+@dataclass(frozen=True)
+class Request:
+    """What a reader wants of a table."""
+
+    required: Sequence[str] = ()
+    optional: Sequence[str] = ()
+    """Like those that are required, these are found by their aliases."""
+    dates: Sequence[str] = ()
+    """Which of them hold dates, besides `timestamp`. The others hold numbers."""
+    wide_as: str | None = None
+    """What the cells are, if the table turns out to have a column for each symbol."""
+    is_bars: bool = False
+    """Prices: all are read at once, every row gets a symbol, and text columns are left out."""
+    as_text: bool = False
+    """Columns that were not asked for are labels, so `0010` is not ten."""
+
+
+@dataclass(eq=False)
+class Table:
+    rows: pl.LazyFrame
+    zone: Zone = "none"
+    columns: dict[str, str] = field(default_factory=dict)
+    """What the file calls each column that was asked for."""
+    percents: set[str] = field(default_factory=set)
+    """Columns that were written with a percent sign, and so are fractions by now."""
+    notes: list[str] = field(default_factory=list)
+    """How the file was understood."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def read_table(
+    source: Source, required: Sequence[str], optional: Sequence[str] = ()
+) -> pl.LazyFrame:
     """The table, lazily where the format allows, so that a wide file is read column by column.
 
-    `timestamp` comes out as a Date, or as a naive Datetime in UTC and microseconds.
+    `timestamp` and `symbol` are found by their aliases if they are there, and are never null.
+    `timestamp` is a Date, or a naive Datetime in UTC and microseconds; `symbol` is text. The other
+    `required` and `optional` columns are found in any letter case or by their aliases, and are
+    numbers. All else keeps its name: a column of numbers is numeric, and one of text stays text.
+
+    Asked for `timestamp`, `symbol` and one value, a table with a column for each symbol is made
+    long. Otherwise it stays wide, and nothing is scaled, so factor returns as fractions are
+
+        read_table(source, ["timestamp"]).with_columns(pl.selectors.numeric() / 100)
+
+    for a file in percent, such as Ken French's (whose months are dated at their ends).
     """
-    try:
-        table = _open(source.path)
-        schema = table.collect_schema()
-        for name in required:
-            if name not in schema:
-                raise InputError(f"{source.path} has no '{name}' column.{suggest(name, schema)}")
-        if "symbol" in schema:
-            table = table.with_columns(pl.col("symbol").cast(pl.String))
-        if "timestamp" in schema:
-            table = table.with_columns(_typed_time(table))
-    except pl.exceptions.PolarsError as error:
-        raise InputError(f"{source.path} cannot be read: {str(error).splitlines()[0]}") from error
+    values = [name for name in required if name not in KEYS]
+    is_long = len(values) == 1 and set(KEYS) <= set(required)
+    rows = read(source, Request(required, optional, wide_as=values[0] if is_long else None)).rows
+    return rows.with_columns(pl.selectors.by_name("symbol", require_all=False).cast(pl.String))
+
+
+def read(source: Source, request: Request) -> Table:
+    """As `read_table`, with what was learned on the way. `symbol` may be categorical."""
+    with reading(source.path):
+        sheets = open_sheets(source, as_text=request.as_text)
+        alike: defaultdict[tuple[str, ...], list[Sheet]] = defaultdict(list)
+        for sheet in sheets:
+            alike[tuple(sheet.cells.collect_schema())].append(sheet)
+        empty = alike.pop((), [])
+        if not alike:
+            raise InputError(f"{source.path} is empty.")
+        several = len({sheet.symbol for sheet in sheets}) > 1
+        tables = [_read_alike(group, source, request, several) for group in alike.values()]
+        table = _stacked(tables, source)
+    forms = " and ".join(sorted({sheet.form for sheet in sheets}))
+    table.notes.insert(
+        0, f"{len(sheets):,} tables: {forms}." if sheets[1:] else f"Read as {forms}."
+    )
+    if empty:
+        table.warnings.append(f"Empty, and left out: {listing(sheet.name for sheet in empty)}.")
     return table
-
-
-def fingerprint(source: Source) -> str:
-    """The SHA-256 of the source's content."""
-    if source.path.startswith(SAMPLE_PREFIX):
-        return content_key(source.path, __version__)
-    with Path(source.path).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def refuse_conflicts(rows: pl.DataFrame, source: Source) -> None:
     """Rows that share a timestamp and symbol must agree."""
     keys = [name for name in ("symbol", "timestamp") if name in rows.columns]
-    distinct = rows.unique()
+    distinct = rows.with_columns(pl.selectors.categorical().cast(pl.String)).unique()
     conflicts = distinct.filter(distinct.select(keys).is_duplicated()).select(keys).unique()
     if conflicts.height:
         named = listing(" on ".join(map(str, row)) for row in conflicts.sort(keys).rows())
         raise InputError(f"{source.path} has rows that disagree for {named}. Keep one row of each.")
 
 
-def _open(location: str) -> pl.LazyFrame:
-    if location.startswith(SAMPLE_PREFIX):
-        return sample_table(location.removeprefix(SAMPLE_PREFIX)).lazy()
-    path = Path(location)
-    if not path.is_file():
-        raise InputError(f"{path} does not exist. Paths are relative to the file that names them.")
-    if path.suffix == ".parquet":
-        return pl.scan_parquet(path, glob=False)
-    text = {"symbol": pl.String, "timestamp": pl.String}
-    return pl.read_csv(path, schema_overrides=text, infer_schema_length=None).lazy()
+def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: bool) -> Table:
+    """Files with the same header are typed together, so one's dates can settle another's."""
+    parts = [s.cells.with_row_index(LINE, s.first_line) for s in sheets]
+    parts = [part.with_columns(pl.lit(n, pl.UInt32).alias(FILE)) for n, part in enumerate(parts)]
+    block = Block(pl.concat(parts, how="vertical_relaxed"), sheets, source)
+    found = _name_columns(block, request)
+    if (request.is_bars and sheets[0].is_lazy) or (len(sheets) > 1 and not sheets[0].is_lazy):
+        block.load()
+    table = Table(block.rows, columns=found)
+    table.zone = type_times(block, request.dates, is_bars=request.is_bars)
+    block.rows = block.rows.drop(pl.selectors.matches(f"^({_ROW_NUMBERS.pattern})$"))
+
+    asked = {*request.required, *request.optional} - {*KEYS, *request.dates}
+    others = [name for name in block.names if name not in (*KEYS, *request.dates)]
+    pairs = paired(others) if "symbol" not in found else {}
+    values = {"close", "adj_close", "ret", "fwd_ret"} if request.is_bars else asked
+    is_wide = bool(request.wide_as and others and not pairs and not found.keys() & values)
+    if is_wide and request.is_bars and "symbol" not in found and found.keys() & asked:
+        is_wide = False  # opens, highs and lows, but no close
+    numeric = others if pairs else asked & found.keys()
+    table.percents = type_numbers(
+        block,
+        required=list(numeric),
+        optional=[] if request.as_text else [name for name in others if name not in numeric],
+        lenient=request.is_bars and not is_wide,
+    )
+    if pairs:
+        table.columns |= _from_pairs(block, pairs, request)
+    elif is_wide and request.wide_as:
+        _from_wide(block, request.wide_as, found)
+        table.percents = {request.wide_as} if table.percents else set()
+    if "symbol" not in block.names and (request.is_bars or several):
+        symbols = pl.Series([sheet.symbol for sheet in sheets], dtype=pl.Categorical)
+        block.rows = block.rows.with_columns(symbol=pl.lit(symbols).gather(FILE))
+        block.notes.append("Symbols come from the names of the files.")
+    for name in request.required:
+        if name not in block.names:
+            raise InputError(_missing(name, sheets[0], block.header))
+    if "symbol" in block.names:
+        type_symbols(block, stooq=found.get("symbol", "").startswith("<"))
+    table.rows = block.rows.drop(LINE, FILE)
+    table.notes, table.warnings = block.notes, block.warnings
+    return table
 
 
-def _typed_time(table: pl.LazyFrame) -> pl.Expr:
-    time, dtype = pl.col("timestamp"), table.collect_schema()["timestamp"]
-    if dtype == pl.Date:
-        return time
-    if dtype == pl.String:
-        time = time.str.to_datetime(time_zone="UTC")
-    if table.select((time.dt.truncate("1d") == time).all()).collect().item():
-        return time.dt.date()
-    return time.dt.convert_time_zone("UTC").dt.replace_time_zone(None).dt.cast_time_unit("us")
+def _name_columns(block: Block, request: Request) -> dict[str, str]:
+    source, file, header = block.source, block.sheets[0].name, block.header
+    by_key = {name.strip().lower(): name for name in header} | {name: name for name in header}
+
+    def column(name: str, key: str) -> str | None:
+        if found := by_key.get(name) or by_key.get(name.strip().lower()):
+            return found
+        if name.startswith("(") or not block.sheets[0].name.startswith(source.path + "/"):
+            turned = " Write our name first, as in close: PX_LAST." * (key.lower() in by_key)
+            raise InputError(f"{file} has no column '{name}'.{turned or suggest(name, header)}")
+        return None  # the other files of the folder may have it
+
+    ignored = {column(name, "") for name in source.ignore or ()} - {None}
+    given = {key: column(name, key) for key, name in (source.columns or {}).items()}
+    found = {key: name for key, name in given.items() if name}
+    free = [name for name in header if name not in ignored and name not in found.values()]
+    wanted = dict.fromkeys([*KEYS, *request.required, *request.optional])
+    found |= find_columns(free, [name for name in wanted if name not in found])
+    if "timestamp" not in found and "timestamp" in request.required:
+        found["timestamp"] = _column_of_dates(block, [n for n in free if n not in found.values()])
+    shadowed = [name for name in found if name in free and name not in found.values()]
+    block.rows = block.rows.drop(*filter(None, ignored), *shadowed)
+    clock = next((name for name in free if key_of(name) in ("time", "zeit", "uhrzeit")), None)
+    if clock and found.get("timestamp", clock) != clock and clock not in found.values():
+        block.add_clock(found["timestamp"], clock)
+    if len(set(found.values())) < len(found):
+        raise InputError(f"{file}: columns gives two names to one column. Give each its own.")
+    block.rows = block.rows.rename({name: key for key, name in found.items()})
+    if request.is_bars:
+        # Second spellings of a field, and figures that are made from its return.
+        spare = r"(?i)^(retx|dlretx|dlstcd|dlyretx|mthretx|change ?%|close_time|ignore)$"
+        twins = [n for n in block.names if n not in found and meaning(n) in (*found, *KEYS)]
+        if found.keys() & {"close", "adj_close", "ret", "fwd_ret"}:
+            block.rows = block.rows.drop(*twins, pl.selectors.matches(spare), strict=False)
+    block.called = found
+    return found
+
+
+def _column_of_dates(block: Block, columns: list[str]) -> str:
+    """The one that holds dates, where none is named so."""
+    head = block.rows.select(columns).head(20).collect()
+    for name in columns:
+        cells = [cell.strip() for cell in head[name].drop_nulls().cast(pl.String)]
+        dates = [c for c in cells if looks_like_time(c) and (name == columns[0] or not c.isdigit())]
+        if 2 * len(dates) > len(cells) or key_of(name) == "year":
+            if name.startswith("column_"):
+                break
+            return name
+    raise InputError(_missing("timestamp", block.sheets[0], block.header))
+
+
+def _missing(name: str, sheet: Sheet, header: list[str]) -> str:
+    shown = [column for column in header if column != SURPLUS]
+    if shown[0] == "column_1":
+        return (
+            f"{sheet.name} has no header. Add one, or name its columns beside its path: "
+            "columns: {timestamp: column_1, close: column_2}."
+        )
+    return (
+        f"{sheet.name} has no '{name}' column; it has {listing(shown, 12)}. If one of these is "
+        f"it, say so beside the path: columns: {{{name}: NAME}}."
+    )
+
+
+def _from_pairs(
+    block: Block, pairs: dict[str, tuple[str, str]], request: Request
+) -> dict[str, str]:
+    """A column for each field and symbol becomes a row for each symbol."""
+    fields = list(dict.fromkeys(name for name, _ in pairs.values()))
+    found = find_columns(fields, [*request.required, *request.optional])
+    ours = {name: key for key, name in found.items()}
+    by_symbol: defaultdict[str, list[pl.Expr]] = defaultdict(list)
+    for column, (name, symbol) in pairs.items():
+        by_symbol[symbol].append(pl.col(column).cast(pl.Float64).alias(ours.get(name, name)))
+    wide = block.rows.collect()
+    parts = [
+        wide.select(
+            pl.selectors.by_name(_CARRIED, require_all=False),
+            *columns,
+            symbol=pl.lit(symbol, pl.Categorical),
+        )
+        for symbol, columns in by_symbol.items()
+    ]
+    block.rows = pl.concat(parts, how="diagonal").lazy()
+    block.notes.append("There is a column for each field and symbol.")
+    return found
+
+
+def _from_wide(block: Block, value: str, found: dict[str, str]) -> None:
+    """A column for each symbol becomes a row for each; beside symbols, one column is the value."""
+    numbers = block.rows.select(pl.selectors.numeric().exclude(*KEYS, LINE, FILE))
+    others = numbers.collect_schema().names()
+    if "symbol" in found or not others:
+        numeric = others
+        if [key_of(name) for name in numeric] == ["value"] or (
+            len(numeric) == 1 and value == "value"
+        ):
+            (name,) = numeric
+            if not meaning(name):
+                block.rows = block.rows.rename({name: value})
+                found[value] = name
+    elif len(others) == 1 and key_of(others[0]) in ("value", "level", "0"):
+        block.rows = block.rows.rename({others[0]: value})
+        found[value] = others[0]
+    else:
+        index = [name for name in _CARRIED if name in block.rows.collect_schema()]
+        wide = block.rows.with_columns(pl.col(others).cast(pl.Float64)).collect()
+        long = wide.unpivot(others, index=index, variable_name="symbol", value_name=value)
+        block.rows = (long if value == "value" else long.drop_nulls(value)).lazy()
+        if words := [name for name in wide.columns if name not in (*others, *index)]:
+            block.warnings.append(f"{block.sheets[0].name}: text, and left out: {listing(words)}.")
+        block.notes.append("There is a column for each symbol.")
+
+
+def _stacked(tables: list[Table], source: Source) -> Table:
+    first, *others = tables
+    if not others:
+        return first
+    if len({table.rows.collect_schema().get("timestamp") for table in tables}) > 1:
+        raise InputError(f"{source.path} mixes files of dates with files of times. Keep one kind.")
+    symbol = pl.selectors.by_name("symbol", require_all=False).cast(pl.Categorical)
+    rows = pl.concat([table.rows.with_columns(symbol) for table in tables], how="diagonal_relaxed")
+    first.rows = rows.collect().lazy() if len(tables) > 8 else rows
+    for table in others:
+        first.columns = table.columns | first.columns
+        first.percents |= table.percents
+        first.notes += [note for note in table.notes if note not in first.notes]
+        first.warnings += table.warnings
+    return first

@@ -1,0 +1,286 @@
+"""Type the columns of a table, and say where a cell is that cannot be typed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from netedge.core.errors import InputError
+from netedge.data.files import DAMAGED, NOT_UTF8, SURPLUS, Sheet
+from netedge.data.numbers import marks_shown, tidied, to_numbers
+from netedge.data.settings import Source
+from netedge.data.times import Zone, read_times
+
+LINE, FILE = "__line", "__file"
+"""Where each row came from, while a table is being read."""
+WRITTEN_TIME = "__time"
+"""The moment, in UTC, of a daily bar that was written with a time of day."""
+
+_RETURNS = ("ret", "delisting_return")
+_TOTAL = r"(?i)^\s*((grand )?totals?|summe|gesamt|average):?\s*$"
+_TEXT = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
+
+
+@dataclass(eq=False)
+class Block:
+    """The rows of files that share a header. Each step replaces `rows`."""
+
+    rows: pl.LazyFrame
+    sheets: Sequence[Sheet]
+    source: Source
+    called: dict[str, str] = field(default_factory=dict)
+    """The file's own name for each column that was renamed."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def header(self) -> list[str]:
+        return self.sheets[0].cells.collect_schema().names()
+
+    @property
+    def names(self) -> list[str]:
+        return [
+            name for name in self.rows.collect_schema() if name not in (LINE, FILE, WRITTEN_TIME)
+        ]
+
+    def load(self) -> None:
+        """Read the rows once, rather than at each step."""
+        symbol = pl.selectors.by_name("symbol", require_all=False) & pl.selectors.string()
+        self.rows = self.rows.with_columns(symbol.cast(pl.Categorical)).collect().lazy()
+
+    def distinct(self, name: str) -> pl.Series:
+        return self.rows.select(pl.col(name).unique()).collect().to_series()
+
+    def add_clock(self, date: str, clock: str) -> None:
+        """Join a column of times of day to the dates."""
+        time = pl.col(clock).cast(pl.String).str.strip_chars()
+        time = time.str.replace(r"^(18\d\d-\d\d-\d\d )|\.0+$", "")  # a workbook's times have a day
+        time = pl.when(time.str.contains(":")).then(time).otherwise(time.str.zfill(6))
+        sample = self.rows.select(time).drop_nulls().head(20).collect().to_series()
+        if 2 * sample.str.contains(r"^(\d\d?:\d\d|\d{6}$)").sum() > len(sample):
+            day = pl.col(date).cast(pl.String).str.strip_chars().str.replace(r" 00:00:00\S*$", "")
+            joined = pl.concat_str(day, time, separator=" ", ignore_nulls=True)
+            self.rows = self.rows.with_columns(joined.alias(date)).drop(clock)
+
+    def place(self, row: dict[str, Any]) -> str:
+        sheet = self.sheets[row[FILE]]
+        return f"{sheet.name}, {'line' if sheet.form.startswith('text') else 'row'} {row[LINE]:,}"
+
+    def first(self, condition: pl.Expr) -> dict[str, Any] | None:
+        rows = self.rows.filter(condition).head(1).collect()
+        return rows.row(0, named=True) if rows.height else None
+
+
+def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
+    """Type `timestamp` and the other `dates`, and drop the rows that are not data."""
+    zone: Zone = "none"
+    if "timestamp" in block.names:
+        zone = _type_timestamps(block, is_bars)
+    elif "symbol" in block.names:
+        symbol = pl.col("symbol").cast(pl.String).str.strip_chars().fill_null("")
+        suspect = (symbol == "") | symbol.str.contains(r"^(#|```)")
+        suspect |= pl.any_horizontal(_TEXT.cast(pl.String).str.contains(_TOTAL))
+        _drop_remarks(block, suspect | (symbol == block.called["symbol"]), "symbol")
+    if SURPLUS in block.names and (row := block.first(pl.col(SURPLUS).str.strip_chars() != "")):
+        raise InputError(
+            f"{block.place(row)} has more cells than the header. If its numbers have commas in "
+            "them, put them in quotes or separate the columns with semicolons."
+        )
+    if not block.rows.select(LINE).head(1).collect().height:
+        raise InputError(f"{block.sheets[0].name} has a header but no rows of data.")
+    for name in (name for name in dates if name in block.names):
+        values = block.distinct(name).drop_nulls()
+        days = read_times(values, block.source)[0]["written"].dt.date()
+        unread = values.filter(days.is_null() & tidied(values).is_not_null())
+        if len(unread) and (row := block.first(pl.col(name).is_in(unread.implode()))):
+            raise InputError(_no_date(block, row, name))
+        day = pl.col(name).replace_strict(values, days, default=None, return_dtype=pl.Date)
+        block.rows = block.rows.with_columns(day)
+    return zone
+
+
+def _type_timestamps(block: Block, is_bars: bool) -> Zone:
+    stamp, values = pl.col("timestamp"), block.distinct("timestamp")
+    times, zone = read_times(values, block.source)
+    if (unread := times["written"].is_null()).any():
+        suspect = stamp.is_null() | stamp.is_in(values.filter(unread).drop_nulls().implode())
+        _drop_remarks(block, suspect, "timestamp")
+        kept = values.is_in(block.distinct("timestamp").implode()) & ~unread
+        values, times = values.filter(kept), times.filter(kept)
+    days = times["written"].dt.date()
+    is_dates = (times["written"] == days.cast(pl.Datetime("us"))).all()
+    if is_bars and not is_dates and _one_a_day(block, values, days):
+        known = _mapped(stamp, values, times["utc"])
+        block.rows = block.rows.with_columns(known.alias(WRITTEN_TIME))
+        block.notes.append("The bars are daily or slower, so each keeps the date that is written.")
+        is_dates = True
+    if values.dtype != pl.Date:
+        typed = _mapped(stamp, values, days if is_dates else times["utc"])
+        block.rows = block.rows.with_columns(typed)
+    return zone
+
+
+def _mapped(column: pl.Expr, old: pl.Series, new: pl.Series) -> pl.Expr:
+    if old.dtype.is_temporal() and (old.cast(new.dtype).to_physical() == new.to_physical()).all():
+        return column.cast(new.dtype)  # far cheaper than a look-up among a million times
+    return column.replace_strict(old, new, default=None, return_dtype=new.dtype)
+
+
+def _one_a_day(block: Block, values: pl.Series, days: pl.Series) -> bool:
+    """Whether hardly any symbol has two bars on a date. Those few are then duplicates."""
+    if len(values) > 12 * days.n_unique():
+        return False
+    if len(values) == days.n_unique():
+        return True
+    series = "symbol" if "symbol" in block.names else FILE
+    bars = block.rows.select(series, "timestamp").unique().collect()
+    dates = bars.with_columns(_mapped(pl.col("timestamp"), values, days)).n_unique()
+    return bars.height < 1.1 * dates
+
+
+def _drop_remarks(block: Block, suspect: pl.Expr, key: str) -> None:
+    """Of the rows that lack their key, drop blanks, notes, totals and repeated headers."""
+    odd = block.rows.filter(suspect).collect()
+    cells = [pl.col(n).cast(pl.String).str.strip_chars().replace("", None) for n in block.names]
+    is_header = pl.sum_horizontal(
+        cell == block.called.get(name, name) for cell, name in zip(cells, block.names, strict=True)
+    ) >= min(2, len(block.names) - 1 or 1)
+    has_data = pl.any_horizontal(cell.str.contains(r"^\W{0,2}\d[\d.,/: e+-]*.?$") for cell in cells)
+    if "symbol" in block.names:
+        has_data |= cells[block.names.index("symbol")].str.contains(r"^[^\s#`]+$")
+    filled = pl.sum_horizontal(cell.is_not_null() for cell in cells)
+    if key == "symbol":
+        has_data |= pl.col("symbol").is_null() & (filled > 1 if len(cells) > 2 else filled > 0)
+    is_total = pl.any_horizontal(cell.str.contains(_TOTAL) for cell in cells)
+    odd = odd.with_columns(
+        __header=is_header.fill_null(False),
+        __data=has_data.fill_null(False) & ~is_total.fill_null(False),
+        __title=filled == 1,
+    )
+    # A title and then the header again: another table, such as Ken French's yearly figures.
+    follows_title = pl.col("__title").shift() & (pl.col(LINE).diff() == 1)
+    second = odd.filter(pl.col("__header") & follows_title).group_by(FILE).agg(pl.min(LINE))
+    in_first = pl.lit(True)
+    if second.height:
+        in_first = pl.col(LINE) < pl.col(FILE).replace_strict(*second, default=2**32 - 1)
+        place = block.place(second.sort(FILE).row(0, named=True))
+        block.warnings.append(f"{place}: another table starts here. Only the first was read.")
+    if (bad := odd.filter(in_first, pl.col("__data") & ~pl.col("__header"))).height:
+        row = bad.row(0, named=True)
+        if key == "timestamp" and str(row[key] or "").strip():
+            raise InputError(_no_date(block, row, key))
+        others = f" (nor have {bad.height - 1:,} more)" if bad.height > 1 else ""
+        raise InputError(f"{block.place(row)} has no {key}{others}. Give it one, or remove it.")
+    if odd.height:
+        block.rows = block.rows.filter(in_first & ~suspect.fill_null(False))
+        block.notes.append("Empty rows, notes and totals were left out.")
+
+
+def _no_date(block: Block, row: dict[str, Any], name: str) -> str:
+    value = str(row[name]).strip()
+    cure = "Correct it, or set date_format beside the path, such as '%d/%m/%Y'."
+    if block.source.date_format:
+        cure = f"Correct it, or date_format: '{block.source.date_format}'."
+    elif re.fullmatch(r"\d{5}(\.\d+)?", value):
+        cure = "If it is a spreadsheet's serial number, set date_format: excel beside the path."
+    return f"{block.place(row)}: '{value}' in {block.called.get(name, name)} is no date. {cure}"
+
+
+def type_numbers(
+    block: Block, required: Sequence[str], optional: Sequence[str], *, lenient: bool
+) -> set[str]:
+    """Turn text into numbers, and return the columns that had percent signs.
+
+    An `optional` column stays text if most of it is no number or, if `lenient`, any of it.
+    """
+    schema = block.rows.collect_schema()
+    text = block.rows.select(_TEXT | pl.selectors.by_dtype(pl.Null)).collect_schema()
+    for name in required:
+        if not (name in text or schema[name].is_numeric() or schema[name] == pl.Boolean):
+            raise InputError(f"{block.sheets[0].name}: column '{name}' does not hold numbers.")
+    names = [name for name in text if name in {*required, *optional}]
+    # A first look spares a long file's columns of words.
+    head = block.rows.select(names).head(1000).collect()
+    names = [n for n in names if n in required or not _is_words(tidied(head[n]))]
+    if not names:
+        return set()
+    written = block.rows.select(pl.col(names).cast(pl.String)).collect()
+    cells = {name: tidied(written[name]) for name in names}
+    decimal = _decimal_mark(block, cells, any(kind.is_float() for kind in schema.values()))
+    typed, percents = [], set()
+    for name, column in cells.items():
+        if name in _RETURNS:  # CRSP gives a letter for the reason that a return is missing
+            column = column.set(column.str.contains("^[a-z]$").fill_null(False), None)
+        numbers = to_numbers(column, decimal)
+        bad = numbers.is_null() & column.is_not_null()
+        if name not in required and bad.sum() > (0 if lenient else numbers.count()):
+            continue
+        if bad.any():
+            index = int(bad.arg_true()[0])
+            row = block.rows.select(LINE, FILE).slice(index, 1).collect().row(0, named=True)
+            value, called = written[name][index], block.called.get(name, name)
+            cure = "Correct it or empty it" + f", or set ignore: {called} beside the path" * (
+                name not in block.called
+            )
+            if DAMAGED in value:
+                cure = f"The file {NOT_UTF8[:-1]}"
+            raise InputError(f"{block.place(row)}: '{value}' in {called} is no number. {cure}.")
+        typed.append(numbers.alias(name))
+        if column.str.ends_with("%").any():
+            percents.add(name)
+    if typed:
+        order = schema.names()
+        rest = block.rows.drop(column.name for column in typed)
+        block.rows = pl.concat([rest, pl.LazyFrame(typed)], how="horizontal").select(order)
+    return percents
+
+
+def _is_words(cells: pl.Series) -> bool:
+    return 2 * int(cells.str.contains(r"^\D*$|^[a-z]").sum()) > max(cells.count(), 200)
+
+
+def _decimal_mark(block: Block, cells: dict[str, pl.Series], has_floats: bool) -> str:
+    if block.source.decimal:
+        return block.source.decimal
+    points, commas, either = marks_shown(cells.values())
+    if commas > points:
+        block.notes.append("Numbers have a decimal comma.")
+        return "comma"
+    form = block.sheets[0].form
+    if either and not points and ("';'" in form or ("," in either and not has_floats)):
+        raise InputError(
+            f"{block.sheets[0].name}: in numbers such as {either}, the mark could be a decimal one "
+            "or group thousands. Beside the path, set decimal: point or decimal: comma."
+        )
+    return "point"
+
+
+def type_symbols(block: Block, *, stooq: bool) -> None:
+    """Text without stray spaces. No spelling means a missing value: NA and NULL are tickers."""
+    values = block.distinct("symbol")
+    clean = values.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.strip_chars('"\0')
+    clean = clean.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
+    if values.dtype.is_float():
+        clean = clean.replace("NaN", None)
+    if stooq:
+        clean = clean.str.replace(r"(?i)\.US$", "")
+    symbol = pl.col("symbol")
+    if not values.cast(pl.String).equals(clean) or values.dtype.is_numeric():
+        symbol = symbol.replace_strict(values, clean.cast(pl.Categorical))
+        block.rows = block.rows.with_columns(symbol)
+    symbol = pl.col("symbol").cast(pl.String)
+    if clean.has_nulls() and (row := block.first(symbol.is_null())):
+        raise InputError(
+            f"{block.place(row)} has no symbol. Give it one, or remove it. (By default, pandas "
+            "turns the ticker NA into a missing value.)"
+        )
+    if len(damaged := clean.filter(clean.str.contains(DAMAGED))):
+        raise InputError(f"The symbol '{damaged[0]}' is damaged: {block.source.path} {NOT_UTF8}")
+    broken = clean.filter(clean.str.contains(r"\p{Cc}"))
+    if len(broken) and (row := block.first(symbol == broken[0])):
+        raise InputError(
+            f"{block.place(row)}: the symbol {broken[0]!r} has a line break or another control "
+            "character in it. Remove that."
+        )

@@ -32,7 +32,7 @@ def audit_blocks(run: Run) -> Iterator[Block]:
         )
         closest = measured.sort(pl.col("ic").abs(), descending=True, maintain_order=True)
         names = [
-            PurePath(name).name if kind == "predictions" else name
+            PurePath(name).name if kind in ("predictions", "weights") else name
             for kind, name in closest["kind", "name"].iter_rows()
         ]
         texts = [Column(key, key, str, True) for key in ("kind", "name", "form", "against")]

@@ -19,7 +19,7 @@ _MARKS = {"pass": "+", "fail": "x", "not enough evidence": "?"}
 _CHECKS = {
     "ranks": ("Does it rank?", "IC t\n>= 2", "ranking"),
     "benchmark": ("Does it beat the benchmark?", "Sharpe\nlead\n> 0", "the benchmark"),
-    "random": ("Does it beat no skill?", "beats\nrandom\n>= 95%", "the no-skill baseline"),
+    "random": ("Does it beat no skill?", "beats\nrandom\n> 95%", "the no-skill baseline"),
     "costs": ("Does it survive doubled costs?", "2x\ncosts\n> 0", "doubled costs"),
     "delay": ("Does it survive a bar's delay?", "1 bar\nlater\n> 0", "a bar's delay"),
     "best_year": ("Does it survive losing its best year?", "no best\nyear\n> 0", "the best year"),

@@ -5,19 +5,21 @@ bar. The scores keep their size and persistence, so the same rule trades about a
 say nothing of the symbol that gets them. Among a few, its positions are shifted round in time.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Floats, Ints, last_true, slices
+from netedge.core.arrays import Bools, Floats, Ints, as_slice, last_true, slices
 from netedge.core.tasks import seed_from
 from netedge.costs.terms import Pricing
+from netedge.features.engine import Engine
 from netedge.folds.fold import Window
 from netedge.ledger.ledger import Ledger
 from netedge.ledger.simulate import Leg, simulate
-from netedge.portfolio.rule import Context, Decisions, Orders, Rule
+from netedge.portfolio.rule import Decisions, Orders, Rule
 from netedge.signals.scoring import Fits, Scorer
 from netedge.signals.signal import Signal
 from netedge.stats.metrics import METRICS
@@ -30,12 +32,17 @@ from netedge.studies.tables import Result
 from netedge.studies.trading import Stint, trade
 
 DRAWS = 200
-_BATCH_CELLS = 1_000_000
+_SOLVED_DRAWS = 20  # each is a whole backtest through a solver; beating all 20 is still a 5% test
+_BATCH_CELLS = 2_000_000
 
 
 def has_cross_section(outcome: Outcome) -> bool:
     eligible = outcome.study.eligible[outcome.decisions]
     return bool(eligible.sum(axis=1).max(initial=0) >= IC_MIN_SYMBOLS)
+
+
+def solves(result: Result) -> bool:
+    return any(stint.variants[0].portfolio.solves for stint in result.plan.stints)
 
 
 def no_skill_draws(runner: Runner, result: Result, pricing: Pricing) -> pl.DataFrame:
@@ -44,9 +51,10 @@ def no_skill_draws(runner: Runner, result: Result, pricing: Pricing) -> pl.DataF
     rng = np.random.default_rng(seed_from(study.experiment.seed, "baseline"))
     n_bars, n_symbols = len(outcome.bars), len(study.panel.symbols)
     if has_cross_section(outcome):
-        donors = rng.permuted(np.tile(np.arange(n_symbols), (DRAWS, 1)), axis=1)
-        fits = runner.fits_of(stints)
-        parts = slices(DRAWS, _BATCH_CELLS // max(len(outcome.decisions) * n_symbols, n_bars))
+        draws = _SOLVED_DRAWS if solves(result) else DRAWS
+        donors = rng.permuted(np.tile(np.arange(n_symbols), (draws, 1)), axis=1)
+        fits, cells = runner.fits_of(stints), max(len(outcome.decisions) * n_symbols, n_bars)
+        parts = slices(draws, min(_BATCH_CELLS // cells, draws // 4))
         return pl.concat(
             runner.map(_dealt, [_Deal(stints, fits, pricing, donors[part]) for part in parts])
         )
@@ -91,27 +99,30 @@ class _Dealer(Scorer):
         super().__init__(scorer.inputs, scorer.eligible)
         self._scorer, self._donors = scorer, donors
 
-    def scores(self, signals: Any, window: Window, bars: Ints, fits: Fits) -> Floats:
-        original: Signal = replace(signals[0], key=signals[0].key.rpartition("/")[0])
-        return dealt_scores(self._scorer.scores([original], window, bars, fits)[0], self._donors)
+    def engine(self, view: range) -> Engine:
+        return self._scorer.engine(view)
+
+    def scores(self, signals: Sequence[Signal], window: Window, bars: Ints, fits: Fits) -> Floats:
+        original = replace(signals[0], key=signals[0].key.rpartition("/")[0])
+        scores = self._scorer.scores([original], window, bars, fits)[0]
+        return dealt_scores(scores, self.eligible[bars], self._donors)
 
 
-def dealt_scores(scores: Floats, donors: Ints) -> Floats:
-    """From (bars, symbols) to (draws, bars, symbols), with the same cells missing.
+def dealt_scores(scores: Floats, eligible: Bools, donors: Ints) -> Floats:
+    """From (bars, symbols) to (draws, bars, symbols). Having no score is dealt like a score.
 
-    Where a donor has no score, its own donor steps in, and so on round the permutation's cycle.
+    Where a donor is not eligible, its own donor steps in, and so on round the permutation's cycle.
     So each bar's scores are dealt once each, and a listing or an ending disturbs one other symbol.
     """
     dealt = np.ascontiguousarray(scores[:, donors].swapaxes(0, 1))
-    missing = np.isnan(scores)
-    draw, bar, symbol = np.nonzero(np.isnan(dealt) & ~missing)
+    bar, draw, symbol = np.nonzero(~eligible[:, donors] & eligible[:, None])
     donor = donors[draw, symbol]
     while draw.size:
         donor = donors[draw, donor]
         dealt[draw, bar, symbol] = scores[bar, donor]
-        waiting = missing[bar, donor]
+        waiting = ~eligible[bar, donor]
         draw, bar, symbol, donor = draw[waiting], bar[waiting], symbol[waiting], donor[waiting]
-    dealt[:, missing] = np.nan
+    dealt[:, ~eligible] = np.nan
     return dealt
 
 
@@ -159,16 +170,17 @@ class _Replay(Rule[Any]):
 def _shifted(study: Study, shift: _Shift) -> pl.DataFrame:
     ledgers, first = [], 0
     for window in study.windows:
-        ledgers.append(_replayed(study, window.bars, first, shift))
+        ledgers.append(_replayed(study, window, first, shift))
         first += len(window.bars)
     outcome = unscored(study, tuple(ledgers))
     return _figures(outcome.performance(shift.pricing))
 
 
-def _replayed(study: Study, bars: range, first: int, shift: _Shift) -> Ledger:
+def _replayed(study: Study, window: Window, first: int, shift: _Shift) -> Ledger:
     """One window, which starts at bar `first` of the positions."""
+    bars = window.bars
     market, positions, n_symbols = study.market(bars), shift.positions, len(study.panel.symbols)
-    rows = np.flatnonzero((market.fill_row >= 0) & ~study.panel.thin[bars.start : bars.stop])
+    rows = np.flatnonzero((market.fill_row >= 0) & ~study.panel.thin[as_slice(bars)])
     source = (first + market.fill_row[rows] - shift.shifts[:, None]) % len(positions.weights)
     set_on = positions.set_on[source]
     changed = np.diff(set_on, axis=1, prepend=-1) != 0
@@ -177,7 +189,7 @@ def _replayed(study: Study, bars: range, first: int, shift: _Shift) -> Ledger:
     target = np.full((len(draw), n_symbols), np.nan)
     target[:, positions.columns] = np.where(changed[draw, decision], weights, np.nan)
 
-    rule = _Replay((), Context(study.inputs, bars.start, shift.pricing))
+    rule = _Replay((), study.context(window, shift.pricing))
     rule.orders = Orders(draw, decision, target, keep_gross=False)
     eligible, signal = study.eligible[rows + bars.start], np.zeros(len(shift.shifts), int)
     no_scores = np.broadcast_to(np.nan, (1, *eligible.shape))

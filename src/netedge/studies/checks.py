@@ -102,9 +102,9 @@ def beats_no_skill(result: Result, draws: pl.DataFrame | None) -> Check:
     text = (
         f"Its net Sharpe beats {percent(share, 1)} of {draws.height} {what} (their median "
         f"{number(float(np.median(theirs)))}, at {percent(turnover, 0)} turnover); "
-        f"needs {percent(CONFIDENCE, 0)}."
+        f"needs more than {percent(CONFIDENCE, 0)}."
     )
-    status = _status(passes=share >= CONFIDENCE, fails=share < 0.5)
+    status = _status(passes=share > CONFIDENCE, fails=share < 0.5)
     return Check("random", status, share, CONFIDENCE, text)
 
 

@@ -33,7 +33,7 @@ _SMALL_FILE_CELLS = 2_000_000
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """feature, predictions, score, target or universe"""
+    """feature, predictions, weights, score, target or universe"""
     name: str
     value: float | None
     text: str
@@ -59,10 +59,12 @@ class Closeness:
         return abs(self.ic) > IMPLAUSIBLE and abs(self.t) >= _LEAST_T
 
     def finding(self) -> Finding:
-        what = {"feature": "Feature", "predictions": "The predictions in", "score": "Scores of"}
+        what = {"feature": "Feature", "score": "The scores of"}.get(
+            self.kind, f"The {self.kind} in"
+        )
         whose = "IC" if self.form == "level" else "IC of its change"
         text = (
-            f"{what[self.kind]} '{self.name}': the {whose} with {self.against} is {self.ic:.2f}, "
+            f"{what} '{self.name}': the {whose} with {self.against} is {self.ic:.2f}, "
             f"and beyond {IMPLAUSIBLE} is implausible. Check its timestamps for look-ahead."
         )
         return Finding(self.kind, self.name, self.ic, text, self.strategies)
@@ -82,10 +84,10 @@ def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> lis
         return tuple(name for name, read in reads.items() if source in read)
 
     found = []
-    for joined in study.predictions.values():
-        if names := readers(joined):
-            for _, values in sample.columns(joined, ["score"]):
-                found += sample.closest("predictions", joined.source.path, values, names)
+    for kind, files in (("predictions", study.predictions), ("weights", study.weights)):
+        for joined in filter(readers, files.values()):
+            ((_, values),) = sample.columns(joined, ["score"])
+            found += sample.closest(kind, joined.source.path, values, readers(joined))
     for result in (r for r in results if any(isinstance(read, str) for read in reads[r.name])):
         outcome = result.outcome
         rows = _thinned(study, np.arange(len(outcome.decisions)), budget)

@@ -22,7 +22,7 @@ from netedge.studies.study import Study, prepare, read_inputs
 from netedge.studies.summary import MOMENTS, deflated
 from netedge.studies.sweep_grid import SweepGrid, sweep_grid
 from netedge.studies.sweep_rows import StudyRows
-from netedge.studies.tables import Result, folds_table, stacked
+from netedge.studies.tables import folds_table, stacked
 from netedge.studies.trials import Standing, joined_samples, sample_of, trials_table
 from netedge.studies.verdict import Case, judge, verdict_files
 
@@ -121,9 +121,7 @@ def _best_cases(
         place = candidates[rows["sharpe_net"].gather(candidates).arg_max() or 0]
         number, variation = rows["study"][place], rows["variation"][place]
         (own, paths), (choice, strategy) = studies.get(number), variations[variation]
-        runner, pricing, plan = own.runner, own.judged_pricing, own.judged_plan(name, variation)
-        outcome = runner.follow(plan.stints, pricing)
-        result = Result(name, plan, outcome, outcome.performance(pricing))
+        runner, pricing, result = own.runner, own.judged_pricing, own.judged_result(name, variation)
         yield Case(
             runner,
             result,

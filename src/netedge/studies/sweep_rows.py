@@ -15,9 +15,13 @@ from netedge.studies.plans import Plan, Planner, tuned_parts
 from netedge.studies.runner import Runner
 from netedge.studies.summary import residual_moments, summarise
 from netedge.studies.sweep_grid import BPS, SweepGrid
-from netedge.studies.tables import choice_columns
+from netedge.studies.tables import Result, choice_columns
+from netedge.studies.trading import Stint
 from netedge.studies.trials import Identities, Keys, key_columns
 from netedge.studies.tuning import resolve_grid
+
+_Rows = tuple[list[int], list[Keys], pl.DataFrame]
+"""Some variations' numbers and keys, and their rows at each level in turn."""
 
 
 @dataclass(frozen=True)
@@ -41,16 +45,22 @@ class StudyRows:
             for index, (choice, experiment) in enumerate(grid.levels)
         ]
         self._planners = [Planner(runner, level.pricing) for level in self._levels]
-        self._judged_plans: dict[tuple[str, int], Plan] = {}
+        # What the verdict will need again, at its level of costs.
+        self._plans: dict[tuple[str, int], Plan] = {}
+        self._only_outcomes: dict[str, Outcome] = {}
 
     @property
     def judged_pricing(self) -> Pricing:
         return self._levels[self._grid.judged_level].pricing
 
-    def judged_plan(self, name: str, variation: int) -> Plan:
+    def judged_result(self, name: str, variation: int) -> Result:
+        """One row in full. Batches are not kept, so one that was in a batch is traded again."""
         strategy = self._grid.strategies[name][variation][1]
         planner = self._planners[self._grid.judged_level]
-        return self._judged_plans.get((name, variation)) or planner.plan(name, strategy)
+        plan = self._plans.get((name, variation)) or planner.plan(name, strategy)
+        pricing = self.judged_pricing
+        outcome = self._only_outcomes.get(name) or self.runner.follow(plan.stints, pricing)
+        return Result(name, plan, outcome, outcome.performance(pricing))
 
     def of(self, name: str) -> Iterator[pl.DataFrame]:
         variations, shared = self._grid.strategies[name], self._grid.studies[self.number][0]
@@ -63,16 +73,24 @@ class StudyRows:
             labels = places[numbers].hstack(key_columns(keys, [choices[n] for n in numbers]))
             yield labels[np.tile(np.arange(len(numbers)), rows.height // len(numbers))].hstack(rows)
 
-    def _tuned(self, name: str) -> Iterator[tuple[list[int], list[Keys], pl.DataFrame]]:
+    def _tuned(self, name: str) -> Iterator[_Rows]:
         for number, (_, strategy) in enumerate(self._grid.strategies[name]):
             for level, planner in zip(self._levels, self._planners, strict=True):
-                plan = planner.plan(name, strategy)
-                if level.number == self._grid.judged_level:
-                    self._judged_plans[name, number] = Plan(plan.stints)
-                rows = _priced([level], self.runner.follow(plan.stints, level.pricing))
-                yield [number], [self._identities.of_plan(plan, level.pricing)], rows
+                yield self._alone(name, number, planner.plan(name, strategy), [level])
 
-    def _fixed(self, name: str) -> Iterator[tuple[list[int], list[Keys], pl.DataFrame]]:
+    def _alone(self, name: str, number: int, plan: Plan, levels: list[_Level]) -> _Rows:
+        outcome = self.runner.follow(plan.stints, levels[0].pricing)
+        if any(level.number == self._grid.judged_level for level in levels):
+            self._plans[name, number] = Plan(plan.stints)
+            if len(self._grid.strategies[name]) == 1:
+                self._only_outcomes[name] = outcome
+        return (
+            [number],
+            [self._identities.of_plan(plan, levels[0].pricing)],
+            _priced(levels, outcome),
+        )
+
+    def _fixed(self, name: str) -> Iterator[_Rows]:
         runner, variations = self.runner, self._grid.strategies[name]
         numbers = {id(choice): number for number, (choice, _) in enumerate(variations)}
         portfolios = (runner.study.experiment.portfolio_of(one) for _, one in variations)
@@ -80,6 +98,9 @@ class StudyRows:
         for sharing in [[level] for level in self._levels] if reads_costs else [self._levels]:
             pricing = max((level.pricing for level in sharing), key=lambda one: one.costs.bps)
             kept, variants = resolve_grid(runner, name, variations, pricing)
+            if len(variations) == 1:
+                yield self._alone(name, 0, Plan((Stint(tuple(variants)),)), sharing)
+                continue
             spans, reduce = [runner.study.windows], partial(_priced, sharing)
             for _, indices, rows in runner.measure(variants, spans, pricing, reduce):
                 keys = [self._identities.of_variant(variants[index], pricing) for index in indices]

@@ -1,5 +1,6 @@
 """The verdict on one strategy: which tests are run, and what they add up to."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -11,7 +12,7 @@ import polars as pl
 from netedge.costs.terms import Pricing
 from netedge.stats.performance import Performance
 from netedge.studies import checks
-from netedge.studies.baseline import DRAWS, has_cross_section, no_skill_draws
+from netedge.studies.baseline import DRAWS, has_cross_section, no_skill_draws, solves
 from netedge.studies.checks import Check
 from netedge.studies.leaks import IMPLAUSIBLE, Finding
 from netedge.studies.runner import Runner, altered
@@ -83,7 +84,8 @@ def judge(case: Case, standing: Standing, *, thorough: bool = False) -> Verdict:
         check.status in ("pass", "not applicable") for check in (*against, costs, *rest)
     )
     draws, random, delay = None, checks.not_run("random"), checks.not_run("delay")
-    if thorough or _size(result) <= (_WORTH_A_WAIT if contends else _SMALL_JOB):
+    in_sweep = case.row is not None
+    if thorough or _size(result) <= (_WORTH_A_WAIT if contends else 0 if in_sweep else _SMALL_JOB):
         if _has_baseline(result):
             draws = no_skill_draws(case.runner, result, case.pricing)
         random, delay = checks.beats_no_skill(result, draws), checks.delay(_delayed(case))
@@ -127,7 +129,9 @@ def _has_baseline(result: Result) -> bool:
     return bool(outcome.traded.any() and not ranks_nothing)
 
 
-def _size(result: Result) -> int:
+def _size(result: Result) -> float:
+    if solves(result):
+        return math.inf
     outcome, n_symbols = result.outcome, len(result.outcome.study.panel.symbols)
     dealt = len(outcome.decisions) if has_cross_section(outcome) else 0
     calls = max(len(outcome.ledgers), len(result.plan.stints))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,9 @@ DAY = np.timedelta64(1, "D")
 
 HALT_BARS = 5
 """A symbol that is unpriced only within this many final bars is halted, not ended."""
+
+Zone = Literal["none", "utc", "local"]
+"""What a file's times say of their zone: nothing, that they are UTC, or a local offset."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +32,11 @@ class Panel:
     """(symbols,) earned on the bar after the last price; NaN where no ending is on record."""
     forward_return: Floats | None = None
     """(bars, symbols) what each row earns, for a `fwd_ret` file. Only the ledger reads it."""
+    complete_at: Times | None = None
+    """(bars,) when each close is known at the earliest, where that is after its timestamp."""
+    zone: Zone = "none"
+    outside: int | None = None
+    """The column of a benchmark that came from a file of its own."""
 
     @property
     def close(self) -> Floats:
@@ -57,11 +66,15 @@ class Panel:
     def thin(self) -> Bools:
         """(bars,) on which under half of the live symbols are priced."""
         listed = self.last_priced >= 0
+        priced = self.priced.sum(axis=1)
+        if self.outside is not None:
+            listed[self.outside] = False
+            priced -= self.priced[:, self.outside]
         starts = self.priced.argmax(axis=0)[listed]
         stops = self.last_priced[listed & self.ended] + 1
         changes = np.bincount(starts, minlength=self.n_bars)
         changes -= np.bincount(stops, minlength=self.n_bars)
-        thin: Bools = 2 * self.priced.sum(axis=1) < changes.cumsum()
+        thin: Bools = 2 * priced < changes.cumsum()
         return thin
 
     @cached_property
@@ -92,6 +105,7 @@ class Panel:
             fields={name: values[rows] for name, values in self.fields.items()},
             delisting_return=np.where(self.last_priced < bars.stop, self.delisting_return, np.nan),
             forward_return=None if self.forward_return is None else self.forward_return[rows],
+            complete_at=None if self.complete_at is None else self.complete_at[rows],
         )
 
     def bar_at(self, moment: np.datetime64) -> int:
@@ -106,6 +120,11 @@ class Panel:
     def symbol_column(self, columns: Ints) -> pl.Series:
         """The `symbol` column of a result table."""
         return pl.Series("symbol", self.symbols, pl.String).gather(columns)
+
+    def own_symbols(self, chosen: Bools | np.bool_ | bool = True) -> list[str]:
+        """The chosen symbols of the price table itself, which leaves out a benchmark's file."""
+        columns = np.flatnonzero(np.broadcast_to(chosen, len(self.symbols)))
+        return [self.symbols[column] for column in columns if column != self.outside]
 
     def when(self, bar: int | np.integer) -> str:
         """A bar's time, for a message."""

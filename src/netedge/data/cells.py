@@ -8,10 +8,11 @@ from typing import Any
 import polars as pl
 
 from netedge.core.errors import InputError
+from netedge.core.panel import Zone
 from netedge.data.files import DAMAGED, NOT_UTF8, SURPLUS, Sheet
 from netedge.data.numbers import marks_shown, tidied, to_numbers
 from netedge.data.settings import Source
-from netedge.data.times import Zone, read_times
+from netedge.data.times import read_times
 
 LINE, FILE = "__line", "__file"
 """Where each row came from, while a table is being read."""

@@ -1,33 +1,28 @@
 """Everything that a study reads, on one grid of bars and symbols."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time, timedelta
 
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Bools, Floats, Ints
-from netedge.core.errors import ConfigError, InputError, Problem, suggest
+from netedge.core.arrays import Bools, Floats
+from netedge.core.errors import ConfigError, InputError, Problem, listing, suggest
 from netedge.core.journal import Warn
-from netedge.core.panel import Panel
-from netedge.core.span import Span
-from netedge.data.joins import Joined, join
-from netedge.data.prices import read_prices, to_panel
+from netedge.core.panel import Panel, usual_gap
+from netedge.data import yahoo
+from netedge.data.benchmark import with_benchmark
+from netedge.data.feature_files import Groups, read_features, read_groups
+from netedge.data.joins import Joined
+from netedge.data.membership import read_membership
+from netedge.data.prices import Prices, read_prices
+from netedge.data.rates import read_rates
 from netedge.data.samples import is_simulated
-from netedge.data.settings import Data, DatedSource, Source, Universe
-from netedge.data.tables import fingerprint, read_table
+from netedge.data.settings import BenchmarkSource, Data, Universe, sources_in
+from netedge.data.tables import fingerprint
 
-_FOR_GOOD = Span(900, "Y")
-
-
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """One category column, such as sector."""
-
-    names: tuple[str, ...]
-    codes: Ints
-    """(bars, symbols) an index into `names`, or -1."""
+__all__ = ["Groups", "Inputs", "load_inputs", "load_prices", "with_prices"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,64 +41,114 @@ class Inputs:
     """The content hash of each source, by path."""
 
 
-def load_inputs(data: Data, universe: Universe, stop: datetime | None, warn: Warn) -> Inputs:
+def load_inputs(
+    data: Data,
+    universe: Universe,
+    stop: datetime | None,
+    warn: Warn,
+    progress: yahoo.Progress = lambda done, total: None,
+) -> Inputs:
     """Read the sources. Bars at or after `stop` are dropped here, so nothing later can see them."""
-    table = _within_dates(read_prices(data.prices), data, stop)
-    symbols = table["symbol"].unique().sort().to_list()
-    assert data.benchmark is None or isinstance(data.benchmark, str)
-    traded = _traded_symbols(symbols, universe, data.benchmark)
-    if universe.max_symbols:
-        table = table.filter(pl.col("symbol").is_in([*traded, *universe.exclude, data.benchmark]))
-    panel = _without_thin_end(to_panel(table, data.prices), warn)
-    features = tuple(_read_features(source, panel) for source in data.features)
+    prices = load_prices(data, universe, stop, warn, progress)
+    return with_prices(prices, data, universe, stop, warn)
+
+
+def load_prices(
+    data: Data, universe: Universe, stop: datetime | None, warn: Warn, progress: yahoo.Progress
+) -> Prices:
+    """The price table alone. A download that is missing is made first."""
+    if yahoo.is_missing(data.prices):
+        warn(f"{data.prices.path} is missing or holds another list, so it is fetched from Yahoo.")
+        yahoo.fetch(data.prices, progress)
+
+    def choose(symbols: list[str]) -> list[str]:
+        benchmark = [data.benchmark] if isinstance(data.benchmark, str) else []
+        return [*_traded(symbols, universe), *universe.exclude, *benchmark]
+
+    within = _within(data.start, data.end, stop)
+    return read_prices(data.prices, warn, within, choose if universe.max_symbols else None)
+
+
+def with_prices(
+    prices: Prices, data: Data, universe: Universe, stop: datetime | None, warn: Warn
+) -> Inputs:
+    """Read the other sources onto the bars and symbols of the prices."""
+    _check_names(prices, universe, data, warn)
+    panel = _without_thin_end(_before_holdout(prices.panel, stop), warn)
+    if universe.delisting_return is not None:
+        unknown = panel.ended & np.isnan(panel.delisting_return)
+        losses = np.where(unknown, universe.delisting_return, panel.delisting_return)
+        panel = replace(panel, delisting_return=losses)
+    traded = _traded(list(panel.symbols), universe)
+    if not traded:
+        raise ConfigError(Problem(("universe",), "no symbol is left to trade."))
+    if isinstance(data.benchmark, BenchmarkSource):
+        panel = with_benchmark(panel, data.benchmark, _within(None, data.end, stop), warn)
+        benchmark = panel.outside
+    else:
+        benchmark = panel.symbols.index(data.benchmark) if data.benchmark else None
+    features = read_features(data.features, data.prices, panel, warn)
     members = panel.priced & np.isin(panel.symbols, traded)
     for joined in features:
         members &= joined.row >= 0
-    sources = (data.prices, *data.features, data.groups, data.risk_free)
+    if universe.membership:
+        members &= read_membership(universe.membership, panel, warn)
     return Inputs(
         panel=panel,
         members=members,
         features=features,
-        groups=_read_groups(data.groups, panel) if data.groups else {},
-        benchmark=panel.symbols.index(data.benchmark) if data.benchmark else None,
-        risk_free=_read_rates(data.risk_free, panel),
+        groups=read_groups(data.groups, panel, warn) if data.groups else {},
+        benchmark=benchmark,
+        risk_free=read_rates(data.risk_free, panel, warn),
         simulated=is_simulated(data.prices.path),
-        hashes={s.path: fingerprint(s) for s in sources if isinstance(s, Source)},
+        hashes={source.path: fingerprint(source) for source in sources_in([data, universe])},
     )
 
 
-def _within_dates(table: pl.DataFrame, data: Data, stop: datetime | None) -> pl.DataFrame:
-    moment = pl.col("timestamp").cast(pl.Datetime("us"))
-    keep = pl.lit(True)
-    if data.start:
-        keep &= moment >= data.start
-    if data.end:
-        whole_day = data.end.time() == time()
-        keep &= moment < data.end + timedelta(days=1) if whole_day else moment <= data.end
+def _within(start: datetime | None, end: datetime | None, stop: datetime | None) -> pl.Expr:
+    moment, keep = pl.col("timestamp").cast(pl.Datetime("us")), pl.lit(True)
+    if start:
+        keep &= moment >= start
+    if end:
+        keep &= moment < end + timedelta(days=1) if end.time() == time() else moment <= end
     if stop:
         keep &= moment < stop
-    if (kept := table.filter(keep)).is_empty():
-        raise InputError(
-            f"{data.prices.path} has no prices to use. Check data.start, data.end and "
-            "evaluation.holdout_start against its dates."
-        )
-    return kept
+    return keep
 
 
-def _traded_symbols(symbols: list[str], universe: Universe, benchmark: str | None) -> list[str]:
-    named = {
-        ("universe", "symbols"): universe.symbols or (),
-        ("universe", "exclude"): universe.exclude,
-        ("data", "benchmark"): [benchmark] if benchmark else [],
-    }
+def _traded(symbols: list[str], universe: Universe) -> list[str]:
+    chosen = set(symbols) & set(universe.symbols or symbols)
+    return sorted(chosen - set(universe.exclude))[: universe.max_symbols]
+
+
+def _check_names(prices: Prices, universe: Universe, data: Data, warn: Warn) -> None:
+    benchmark = [data.benchmark] if isinstance(data.benchmark, str) else []
+    named = [
+        (("universe", "symbols"), universe.symbols or (), prices.named),
+        (("universe", "exclude"), universe.exclude, prices.named),
+        (("data", "benchmark"), benchmark, prices.panel.symbols),
+    ]
     problems = [
-        Problem(key, f"'{name}' has no prices.{suggest(name, symbols)}")
-        for key, names in named.items()
-        for name in sorted(set(names) - set(symbols))
+        Problem(key, f"'{name}' has no prices.{suggest(name, known)}")
+        for key, names, known in named
+        for name in sorted(set(names) - set(known))
     ]
     if problems:
         raise ConfigError(*problems)
-    return sorted(set(universe.symbols or symbols) - set(universe.exclude))[: universe.max_symbols]
+    absent = sorted(set(universe.symbols or ()) - set(prices.panel.symbols))
+    if absent and not universe.max_symbols:
+        warn(f"Of universe.symbols, {listing(absent)} had no prices in the dates that are read.")
+
+
+def _before_holdout(panel: Panel, stop: datetime | None) -> Panel:
+    """Without a last row whose forward return is earned in the holdout."""
+    if panel.forward_return is None or stop is None:
+        return panel
+    if panel.timestamps[-1] + usual_gap(np.diff(panel.timestamps), 1.0) < np.datetime64(stop):
+        return panel
+    if panel.n_bars == 1:
+        raise InputError("The only forward return before holdout_start is earned after it.")
+    return panel.window(range(panel.n_bars - 1))
 
 
 def _without_thin_end(panel: Panel, warn: Warn) -> Panel:
@@ -114,37 +159,3 @@ def _without_thin_end(panel: Panel, warn: Warn) -> Panel:
             "the live symbols are priced on them."
         )
     return panel.window(range(stop))
-
-
-def _read_features(source: DatedSource, panel: Panel) -> Joined:
-    exact = source.lag is None and source.max_age is None
-    joined = join(read_table(source, ["timestamp"]), source, panel, exact=exact)
-    if not joined.arrivals.size:
-        raise InputError(
-            f"No row of {source.path} matches a symbol and bar of the price table. Check its "
-            "symbols and dates; if its dates are not bars, give it a max_age."
-        )
-    return joined
-
-
-def _read_groups(source: Source, panel: Panel) -> dict[str, Groups]:
-    table = read_table(source, ["symbol"]).collect()
-    if "timestamp" not in table.columns:
-        table = table.with_columns(timestamp=datetime(1800, 1, 1))
-    row = join(
-        table.lazy(), DatedSource(path=source.path, max_age=_FOR_GOOD), panel, exact=False
-    ).row
-    groups = {}
-    for column in table.drop("timestamp", "symbol").cast(pl.String):
-        names = column.drop_nulls().unique().sort()
-        codes = column.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-        groups[column.name] = Groups(tuple(names), np.append(codes, -1)[row])
-    return groups
-
-
-def _read_rates(risk_free: float | Source | None, panel: Panel) -> Floats:
-    if not isinstance(risk_free, Source):
-        return np.full(panel.n_bars, risk_free or 0.0)
-    dated = DatedSource(path=risk_free.path, max_age=_FOR_GOOD)
-    joined = join(read_table(risk_free, ["timestamp", "rate"]), dated, panel, exact=False)
-    return np.nan_to_num(joined.grid("rate")[:, 0])

@@ -1,6 +1,7 @@
 """Join a dated table to the panel, so that each bar sees only rows that were known by its close."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +10,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from netedge.core.arrays import Floats, Ints, Times, finite, slices
-from netedge.core.panel import DAY, Panel, usual_gap
+from netedge.core.errors import InputError
+from netedge.core.journal import Warn
+from netedge.core.panel import DAY, Panel, Zone, usual_gap
 from netedge.core.span import Span
-from netedge.data.settings import DatedSource
-from netedge.data.tables import refuse_conflicts
+from netedge.data.names import symbol_key
+from netedge.data.settings import DatedSource, Source
+from netedge.data.tables import Request, read, refuse_conflicts
 
 _READ_CELLS = 16_000_000  # how much of a wide file is in memory at once
+_FOR_GOOD = Span(900, "Y")
+_NO_TIME = np.timedelta64(0, "us")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +42,8 @@ class Joined:
         rows = self.row.ravel()[cells].astype(np.intp)
         absent = np.flatnonzero(rows < 0)
         for part in slices(len(names), _READ_CELLS // max(self.n_rows, 1)):
-            for column in self.table.select(pl.col(names[part]).cast(pl.Float64)).collect():
+            columns = pl.selectors.by_name(names[part]).cast(pl.Float64)
+            for column in self.table.select(columns).collect():
                 values = finite(column.to_numpy().take(rows))
                 values[absent] = np.nan
                 yield values
@@ -44,6 +51,45 @@ class Joined:
     def grid(self, name: str) -> Floats:
         """(bars, symbols) one column."""
         return next(self.values([name], np.arange(self.row.size))).reshape(self.row.shape)
+
+
+def read_dated(source: Source, request: Request, panel: Panel, warn: Warn) -> pl.LazyFrame:
+    """A table that is to be joined to the panel, and so must keep the same clock."""
+    table = read(source, request)
+    for warning in table.warnings:
+        warn(warning)
+    if isinstance(table.rows.collect_schema().get("timestamp"), pl.Datetime):
+        require_same_clock(table.zone, source, panel)
+    return table.rows
+
+
+def require_same_clock(zone: Zone, source: Source, panel: Panel) -> None:
+    """Local times that are taken for UTC are hours early, which would be look-ahead."""
+    if {zone, panel.zone} == {"none", "local"} and (
+        panel.intraday or panel.complete_at is not None
+    ):
+        bare, other = (
+            ("the prices", source.path) if zone == "local" else (source.path, "the prices")
+        )
+        raise InputError(
+            f"The times of {other} have a local offset, and those of {bare} have no zone. Beside "
+            f"the path of {bare}, set timezone, such as America/New_York or UTC."
+        )
+
+
+def for_good(source: Source) -> DatedSource:
+    """The source, with rows that stay current until they are replaced."""
+    return DatedSource(path=source.path, stamp=source.stamp, max_age=_FOR_GOOD)
+
+
+def columns_of(symbols: Iterable[str], panel: Panel) -> dict[str, int]:
+    """The panel's column for each symbol that it has, in that or in one other letter case."""
+    exact = {symbol: column for column, symbol in enumerate(panel.symbols)}
+    symbols = list(symbols)
+    spellings = Counter(map(symbol_key, exact))
+    loose = {symbol_key(s): column for s, column in exact.items() if spellings[symbol_key(s)] == 1}
+    found = {symbol: exact.get(symbol, loose.get(symbol_key(symbol))) for symbol in symbols}
+    return {symbol: column for symbol, column in found.items() if column is not None}
 
 
 def join(table: pl.LazyFrame, source: DatedSource, panel: Panel, *, exact: bool) -> Joined:
@@ -54,60 +100,116 @@ def join(table: pl.LazyFrame, source: DatedSource, panel: Panel, *, exact: bool)
     """
     schema = table.collect_schema()
     by_symbol = "symbol" in schema
-    column = pl.lit(0)
-    if by_symbol:
-        column = pl.col("symbol").cast(pl.Enum(panel.symbols), strict=False).to_physical()
-    keys = table.select("timestamp", column=column.cast(pl.Int64)).with_row_index("row").collect()
-    known = keys.drop_nulls()
-    if known.select("timestamp", "column").n_unique() < known.height:
-        repeated = pl.struct(["timestamp", "symbol"] if by_symbol else ["timestamp"])
-        refuse_conflicts(table.filter(repeated.is_duplicated()).collect(), source)
-    if not exact:
-        known = known.sort("column", "timestamp")
-
-    published = known["timestamp"].cast(pl.Datetime("us")).to_numpy()
-    if panel.intraday and schema["timestamp"] == pl.Date:
-        published = published + DAY  # a day's value is complete only when the day is over
+    keys, n_rows = _keys(table, source, panel, in_order=not exact)
+    columns = keys["column"].to_numpy()
+    published, bar_times = moments(keys["timestamp"], columns, source, panel)
     lag = source.lag or Span(0)
     if lag.unit:
         published = lag.shift(published)
-    first = np.searchsorted(panel.timestamps, published) + (0 if lag.unit else lag.count)
-    columns = known["column"].to_numpy()
+    first = np.searchsorted(bar_times, published)
     if exact:
-        stop = np.searchsorted(panel.timestamps, published, side="right")
+        stop = first + (bar_times[np.minimum(first, panel.n_bars - 1)] == published)
     else:
-        stop = np.minimum(_expiry(published, first, columns, source.max_age, panel), panel.n_bars)
+        first += 0 if lag.unit else lag.count
+        stop = _expiry(published, first, columns, source.max_age, bar_times, panel.spacing)
+        np.minimum(stop, panel.n_bars, out=stop)
         replaced = np.flatnonzero(columns[1:] == columns[:-1])
         stop[replaced] = np.minimum(stop[replaced], first[replaced + 1])
 
-    lengths = np.maximum(stop - first, 0)
-    bars = np.repeat(first - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+    current = stop > first
+    first, lengths = first[current], (stop - first)[current]
+    bars, columns, rows = first, columns[current], keys["row"].to_numpy()[current]
+    if lengths.sum() > len(lengths):
+        bars = np.repeat(first - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+        columns, rows = np.repeat(columns, lengths), np.repeat(rows, lengths)
     row = np.full((panel.n_bars, len(panel.symbols) if by_symbol else 1), -1, np.int32)
-    row[bars, np.repeat(columns, lengths)] = np.repeat(known["row"].to_numpy(), lengths)
+    row[bars, columns] = rows
     return Joined(
         source=source,
         table=table,
-        n_rows=keys.height,
+        n_rows=n_rows,
         columns=tuple(n for n, kind in schema.items() if kind.is_numeric() or kind == pl.Boolean),
         row=np.ascontiguousarray(np.broadcast_to(row, panel.close.shape)),
-        arrivals=np.flatnonzero(np.bincount(first[lengths > 0])),
+        arrivals=np.flatnonzero(np.bincount(first)),
     )
 
 
+def moments(
+    stamps: pl.Series, columns: NDArray[Any] | None, source: Source, panel: Panel
+) -> tuple[Times, Times]:
+    """When each row is complete, and the times of the bars to compare that with.
+
+    A row with no `stamp` belongs to the bar with the same timestamp, whichever end both mark. With
+    one, it is held against the earliest moment at which each bar can have closed.
+    """
+    written = stamps.cast(pl.Datetime("us")).to_numpy()
+    if stamps.dtype == pl.Date:  # on intraday bars, a day's value is complete when the day is over
+        return (written + DAY if panel.intraday else written), panel.timestamps
+    if source.stamp == "open":
+        written = written + own_spacing(written, columns, panel.timestamps[-1])
+    by_close = panel.complete_at is not None and (source.stamp or not panel.intraday)
+    return written, panel.complete_at if by_close else panel.timestamps  # type: ignore[return-value]
+
+
+def own_spacing(times: Times, columns: NDArray[Any] | None, last: np.datetime64) -> np.timedelta64:
+    """The usual time between a symbol's rows. Those after `last` have no say."""
+    known = times <= last
+    frame = pl.DataFrame({"time": times[known], "column": 0 if columns is None else columns[known]})
+    ordered = frame.sort("column", "time")
+    gaps = np.diff(ordered["time"].to_numpy())[np.diff(ordered["column"].to_numpy()) == 0]
+    return usual_gap(gaps[gaps > _NO_TIME])
+
+
+def _keys(
+    table: pl.LazyFrame, source: Source, panel: Panel, *, in_order: bool
+) -> tuple[pl.DataFrame, int]:
+    """Each row that has a column in the panel, with its timestamp; and how many rows there are."""
+    column = pl.lit(0, pl.Int32)
+    if "symbol" in table.collect_schema():
+        symbols = table.select(pl.col("symbol").unique().cast(pl.String)).collect()["symbol"]
+        found = columns_of(symbols, panel)
+        codes = pl.col("symbol").cast(pl.Enum(symbols)).to_physical()
+        column = pl.lit(pl.Series([found.get(symbol) for symbol in symbols], dtype=pl.Int32))
+        column = column.gather(codes)
+    keys = table.select("timestamp", column=column).with_row_index("row").collect()
+    known = keys.drop_nulls()
+    # One whole number for each key, since sorting those is the quickest way to find repeats.
+    times = known["timestamp"].unique().sort().to_physical().to_numpy()
+    cell = np.searchsorted(times, known["timestamp"].to_physical().to_numpy())
+    cell += known["column"].to_numpy() * np.int64(len(times))
+    if in_order:
+        known = known[np.argsort(cell, kind="stable")]
+    cell.sort()
+    if (cell[1:] == cell[:-1]).any():
+        repeats = known.filter(known.select("timestamp", "column").is_duplicated()).sort("row")
+        wanted = pl.int_range(pl.len()).is_in(repeats["row"].cast(pl.Int64).implode())
+        rows = table.filter(wanted).collect()
+        if "symbol" in rows.columns:
+            rows = rows.with_columns(panel.symbol_column(repeats["column"].to_numpy()))
+        refuse_conflicts(rows, source)
+    return known, keys.height
+
+
 def _expiry(
-    published: Times, first: Ints, columns: NDArray[Any], max_age: Span | None, panel: Panel
+    published: Times,
+    first: Ints,
+    columns: NDArray[Any],
+    max_age: Span | None,
+    bar_times: Times,
+    bar_spacing: np.timedelta64,
 ) -> Ints:
     """The first bar on which each row is too old."""
-    if max_age and max_age.unit:
-        return np.searchsorted(panel.timestamps, max_age.shift(published), side="right")
     # A row from before the panel is older than its first bar, by a count that nobody knows.
-    stop = np.where(published > panel.timestamps[0] - panel.spacing, first + 1, 0)
-    if max_age:
+    stop = np.where(published > bar_times[0] - bar_spacing, first + 1, 0)
+    if max_age and not max_age.unit:
         return np.where(stop > 0, stop + max_age.count, 0)
-    gaps = np.diff(published)[columns[1:] == columns[:-1]]
-    spacing = usual_gap(gaps[gaps > np.timedelta64(0, "us")])
-    if spacing <= panel.spacing * 1.2:
+    # A lag in bars delays publication too, and age counts from there.
+    delay = bar_times[np.minimum(first, len(bar_times) - 1)] - published
+    waited = first > np.searchsorted(bar_times, published)
+    start = published + np.where((stop > 0) & waited, delay, _NO_TIME)
+    if max_age:
+        return np.searchsorted(bar_times, max_age.shift(start), side="right")
+    spacing = own_spacing(published, columns, bar_times[-1])
+    if spacing <= bar_spacing * 1.2:
         return stop
-    delay = panel.timestamps[np.minimum(first, panel.n_bars - 1)] - published
-    start = published + np.where(stop > 0, delay, np.timedelta64(0, "us"))
-    return np.searchsorted(panel.timestamps, start + spacing * 1.5, side="right")
+    return np.maximum(stop, np.searchsorted(bar_times, start + spacing * 1.5, side="right"))

@@ -102,6 +102,11 @@ def find_columns(columns: Sequence[str], wanted: Iterable[str]) -> dict[str, str
     return found
 
 
+def symbol_key(symbol: str) -> str:
+    """What is the same in two spellings of one symbol."""
+    return symbol.upper().rstrip(".")
+
+
 def pair_name(first: str, second: str) -> str:
     """One name for a column under two rows of headers, as pandas writes it."""
     return f"('{first}', '{second}')"

@@ -7,10 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import polars as pl
 
 from netedge.core.errors import InputError, listing, suggest
+from netedge.core.panel import Zone
 from netedge.data.cells import (
     FILE,
     LINE,
@@ -23,9 +25,17 @@ from netedge.data.cells import (
 from netedge.data.files import SURPLUS, UNNAMED, Sheet, fingerprint, open_sheets, reading
 from netedge.data.names import KEYS, find_columns, key_of, meaning, paired
 from netedge.data.settings import Source
-from netedge.data.times import Zone, looks_like_time
+from netedge.data.times import looks_like_time
 
-__all__ = ["Request", "Table", "fingerprint", "read", "read_table", "refuse_conflicts"]
+__all__ = [
+    "Request",
+    "Table",
+    "fingerprint",
+    "missing_column",
+    "read",
+    "read_table",
+    "refuse_conflicts",
+]
 
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|" + UNNAMED + r"\w+")
 _CARRIED = ("timestamp", WRITTEN_TIME, LINE, FILE)
@@ -54,6 +64,9 @@ class Table:
     zone: Zone = "none"
     columns: dict[str, str] = field(default_factory=dict)
     """What the file calls each column that was asked for."""
+    header: list[str] = field(default_factory=list)
+    has_unnamed: bool = False
+    """Whether the `wide_as` column was made of values that the file gives no meaning."""
     percents: set[str] = field(default_factory=set)
     """Columns that were written with a percent sign, and so are fractions by now."""
     notes: list[str] = field(default_factory=list)
@@ -113,7 +126,10 @@ def refuse_conflicts(rows: pl.DataFrame, source: Source) -> None:
     conflicts = distinct.filter(distinct.select(keys).is_duplicated()).select(keys).unique()
     if conflicts.height:
         named = listing(" on ".join(map(str, row)) for row in conflicts.sort(keys).rows())
-        raise InputError(f"{source.path} has rows that disagree for {named}. Keep one row of each.")
+        raise InputError(
+            f"{source.path} has rows that disagree for {named}. Keep one row of each."
+            + " To read only some of its files, use a glob." * Path(source.path).is_dir()
+        )
 
 
 def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: bool) -> Table:
@@ -124,7 +140,7 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
     found = _name_columns(block, request)
     if (request.is_bars and sheets[0].is_lazy) or (len(sheets) > 1 and not sheets[0].is_lazy):
         block.load()
-    table = Table(block.rows, columns=found)
+    table = Table(block.rows, columns=found, header=block.header)
     table.zone = type_times(block, request.dates, is_bars=request.is_bars)
     block.rows = block.rows.drop(pl.selectors.matches(f"^({_ROW_NUMBERS.pattern})$"))
 
@@ -146,6 +162,7 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
         table.columns |= _from_pairs(block, pairs, request)
     elif is_wide and request.wide_as:
         _from_wide(block, request.wide_as, found)
+        table.has_unnamed = request.wide_as in block.names
         table.percents = {request.wide_as} if table.percents else set()
     if "symbol" not in block.names and (request.is_bars or several):
         symbols = pl.Series([sheet.symbol for sheet in sheets], dtype=pl.Categorical)
@@ -153,7 +170,7 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
         block.notes.append("Symbols come from the names of the files.")
     for name in request.required:
         if name not in block.names:
-            raise InputError(_missing(name, sheets[0], block.header))
+            raise InputError(missing_column(name, sheets[0].name, block.header))
     if "symbol" in block.names:
         type_symbols(block, stooq=found.get("symbol", "").startswith("<"))
     table.rows = block.rows.drop(LINE, FILE)
@@ -209,18 +226,18 @@ def _column_of_dates(block: Block, columns: list[str]) -> str:
             if name.startswith("column_"):
                 break
             return name
-    raise InputError(_missing("timestamp", block.sheets[0], block.header))
+    raise InputError(missing_column("timestamp", block.sheets[0].name, block.header))
 
 
-def _missing(name: str, sheet: Sheet, header: list[str]) -> str:
+def missing_column(name: str, file: str, header: list[str]) -> str:
     shown = [column for column in header if column != SURPLUS]
     if shown[0] == "column_1":
         return (
-            f"{sheet.name} has no header. Add one, or name its columns beside its path: "
+            f"{file} has no header. Add one, or name its columns beside its path: "
             "columns: {timestamp: column_1, close: column_2}."
         )
     return (
-        f"{sheet.name} has no '{name}' column; it has {listing(shown, 12)}. If one of these is "
+        f"{file} has no '{name}' column; it has {listing(shown, 12)}. If one of these is "
         f"it, say so beside the path: columns: {{{name}: NAME}}."
     )
 
@@ -254,14 +271,9 @@ def _from_wide(block: Block, value: str, found: dict[str, str]) -> None:
     numbers = block.rows.select(pl.selectors.numeric().exclude(*KEYS, LINE, FILE))
     others = numbers.collect_schema().names()
     if "symbol" in found or not others:
-        numeric = others
-        if [key_of(name) for name in numeric] == ["value"] or (
-            len(numeric) == 1 and value == "value"
-        ):
-            (name,) = numeric
-            if not meaning(name):
-                block.rows = block.rows.rename({name: value})
-                found[value] = name
+        if len(others) == 1 and not meaning(others[0]) and "value" in (value, key_of(others[0])):
+            block.rows = block.rows.rename({others[0]: value})
+            found[value] = others[0]
     elif len(others) == 1 and key_of(others[0]) in ("value", "level", "0"):
         block.rows = block.rows.rename({others[0]: value})
         found[value] = others[0]
@@ -286,6 +298,7 @@ def _stacked(tables: list[Table], source: Source) -> Table:
     first.rows = rows.collect().lazy() if len(tables) > 8 else rows
     for table in others:
         first.columns = table.columns | first.columns
+        first.has_unnamed |= table.has_unnamed
         first.percents |= table.percents
         first.notes += [note for note in table.notes if note not in first.notes]
         first.warnings += table.warnings

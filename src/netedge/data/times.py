@@ -5,15 +5,12 @@ applied to all the values that are still unread.
 """
 
 import re
-from typing import Literal
 
 import polars as pl
 
 from netedge.core.errors import InputError
+from netedge.core.panel import Zone
 from netedge.data.settings import Source
-
-Zone = Literal["none", "utc", "local"]
-"""What a column's times say of their zone: nothing, that they are UTC, or a local offset."""
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _CLOCK = (

@@ -1,0 +1,80 @@
+"""A long table as bars x symbols arrays."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from netedge.core import limits
+from netedge.core.arrays import Floats, Times, slices
+from netedge.core.errors import InputError, listing
+from netedge.core.journal import Warn
+from netedge.core.tasks import on_threads
+from netedge.data.names import KEYS, symbol_key
+from netedge.data.settings import Source
+from netedge.data.tables import refuse_conflicts
+
+_ROWS_AT_ONCE = 250_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grids:
+    timestamps: Times
+    symbols: tuple[str, ...]
+    fields: dict[str, Floats]
+    """(bars, symbols) each, NaN where missing."""
+    merged: int
+    """How many rows repeated another exactly."""
+
+
+def to_grids(rows: pl.DataFrame, source: Source) -> Grids:
+    """`rows` has the keys, and numbers. Rows that repeat are merged, or refused if they differ."""
+    times, names = (rows.lazy().select(pl.col(key).unique()).collect()[key] for key in KEYS)
+    times, symbols = times.sort(), names.cast(pl.String).sort()
+    shape = (len(times), len(symbols))
+    if shape[0] * shape[1] > limits.PANEL_CELLS:
+        raise InputError(
+            f"{source.path} has {shape[0]:,} bars x {shape[1]:,} symbols, past the limit of "
+            f"{limits.PANEL_CELLS:,} cells. Narrow it with data.start or --max-symbols; if it "
+            "holds single trades, make bars of them first."
+        )
+    stamps, kinds = times.to_physical().to_numpy(), pl.Enum(symbols)
+    fields = {name: np.empty(shape) for name in rows.columns if name not in KEYS}
+    filled = np.zeros(shape, bool)
+
+    def place(part: slice) -> None:
+        some = rows[part]
+        cells = np.searchsorted(stamps, some["timestamp"].to_physical().to_numpy()) * shape[1]
+        cells += some["symbol"].cast(kinds).to_physical().to_numpy()
+        filled.ravel()[cells] = True
+        for name, grid in fields.items():
+            grid.ravel()[cells] = some[name].cast(pl.Float64).to_numpy()
+
+    list(on_threads(place, slices(rows.height, _ROWS_AT_ONCE)))
+    if merged := rows.height - int(np.count_nonzero(filled)):
+        refuse_conflicts(rows.filter(rows.select(KEYS).is_duplicated()), source)
+    if not filled.all():
+        empty = ~filled
+        for grid in fields.values():
+            np.copyto(grid, np.nan, where=empty)
+    return Grids(times.cast(pl.Datetime("us")).to_numpy(), tuple(symbols), fields, merged)
+
+
+def one_spelling(rows: pl.DataFrame, symbols: list[str], path: str, warn: Warn) -> dict[str, str]:
+    """Each stray spelling of a symbol, such as `spy` among `SPY`, and the usual one.
+
+    Spellings that share a date stay apart: to some exchanges, TpC is not TPC.
+    """
+    alike = defaultdict(list)
+    for symbol in symbols:
+        alike[symbol_key(symbol)].append(symbol)
+    usual: dict[str, str] = {}
+    for spellings in (group for group in alike.values() if len(group) > 1):
+        own = rows.select(KEYS).filter(pl.col("symbol").is_in(spellings)).unique()
+        if own["timestamp"].is_unique().all():
+            commonest = own["symbol"].cast(pl.String).mode().sort()[0]
+            usual |= {other: commonest for other in spellings if other != commonest}
+    if usual:
+        warn(f"{path}: read {listing(f'{stray} as {name}' for stray, name in usual.items())}.")
+    return usual

@@ -31,9 +31,11 @@ bench: install-dev
 
 install: $(UV)
 	$(SYNC) --no-dev
+	$(BIN)/python -m compileall -q src
 
 install-dev: $(UV)
 	$(SYNC)
+	$(BIN)/python -m compileall -q src
 
 $(UV):
 	$(PYTHON) -m venv .tools

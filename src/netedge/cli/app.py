@@ -1,5 +1,6 @@
 """The `bt` command."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -49,7 +50,9 @@ for _module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # Tasks fill the cores, and BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    # Imports make many objects and no garbage. Sweeping them, also at exit, takes 0.2 s a run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -34,7 +34,7 @@ class Run:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        config: dict[str, Any] = yaml.safe_load((self.path / CONFIG).read_bytes())
+        config: dict[str, Any] = yaml.load((self.path / CONFIG).read_bytes(), yaml.CSafeLoader)
         return config
 
     @property

@@ -64,6 +64,34 @@ def test_money_adds_up(fill, drift, isolated):
         assert_reconciles(result, strategy)
 
 
+@pytest.mark.parametrize("fill", FILLS)
+@pytest.mark.parametrize("drift", [True, False])
+def test_money_adds_up_with_every_cost_term_and_stops(fill, drift):
+    market = ragged(6)
+    rates = np.random.default_rng(6).normal(0, 0.002, (120, 8))
+    costs = {"half_spread_bps": "20 + x", "per_share": 0.01, "min_commission": 50}
+    costs |= {"borrow_bps": "900 + 50 * x", "financing_bps": 500}
+    levered = {"rule": "long_short", "n": 2, "gross": 3, "rebalance": 7, "stop_loss": 0.03}
+    result = backtest(
+        long_table(**market),
+        {"levered": {"score": "x", "portfolio": levered}},
+        execution={"fill": fill, "drift": drift},
+        costs={**costs, "funding": saved(long_table(rate=rates))},
+    )
+    assert result.table("returns").select(pl.col("^cost_.*$").abs().sum()).to_numpy().all()
+    assert_reconciles(result, "levered")
+
+
+def test_each_symbol_bears_its_own_costs():
+    prices = long_table(close=np.full((3, 2), 10.0), x=[[1, -1]] * 3)
+    costs = {"bps": 0, "half_spread_bps": {"S00": 100, "S01": 0}, "borrow_bps": 25_200}
+    strategies = {"s": {"score": "x", "portfolio": SIGN}}
+    result = backtest(prices, strategies, capital=1000, execution=AT_CLOSE, costs=costs)
+    # Half of equity a side: the long pays 1% to enter and to leave, and the short 1% a bar.
+    fees = result.table("symbol_profits").sort("symbol")["fees"]
+    assert_allclose(fees, [5 + 4.950125, 4.975 + 4.950125])
+
+
 @pytest.mark.parametrize("drift", [True, False])
 def test_money_adds_up_on_a_file_of_forward_returns(drift):
     market = ragged(2)

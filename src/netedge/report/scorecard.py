@@ -73,7 +73,7 @@ def scorecard_blocks(run: Run) -> Iterator[Block]:
 def scorecard_remarks(run: Run) -> list[str]:
     """What the scorecard shows, in sentences that are computed from it."""
     rows = run.table("scorecard").to_dicts()
-    return [*_direction(rows), *_groups(run, rows), *_concentration(run, rows)]
+    return [*_direction(rows), *_groups(run, rows), *_concentration(run, rows), *_loadings(run)]
 
 
 def _direction(rows: list[dict[str, Any]]) -> Iterator[str]:
@@ -111,6 +111,19 @@ def _concentration(run: Run, rows: list[dict[str, Any]]) -> Iterator[str]:
                     sources.append(f"{name.format_map(best)} made {percent(share, 0)}")
         if sources:
             yield f"The profit of {row['strategy']} is concentrated: {' and '.join(sources)} of it."
+
+
+def _loadings(run: Run) -> Iterator[str]:
+    if not run.has("factor_loadings"):
+        return
+    for table in run.table("factor_loadings").partition_by("strategy"):
+        alpha, *factors = table.to_dicts()
+        listed = ", ".join(f"{row['term']} {number(row['estimate'])}" for row in factors)
+        yield (
+            f"{alpha['strategy']} against the factors, {alpha['n_periods']:,} periods to "
+            f"{shown(alpha['end'], 'time')}: alpha {percent(alpha['ann_alpha'])} a year "
+            f"(t {number(alpha['t'], 1)}); {listed}."
+        )
 
 
 def _of(table: pl.DataFrame, strategy: str) -> pl.DataFrame:

@@ -5,7 +5,7 @@ from typing import Literal
 import bottleneck
 import numpy as np
 
-from netedge.core.arrays import Floats, Ints, divide
+from netedge.core.arrays import Bools, Floats, Ints, divide
 
 IC_MIN_SYMBOLS = 5
 
@@ -14,23 +14,50 @@ Method = Literal["spearman", "pearson"]
 
 def average_ranks(values: Floats) -> Floats:
     """Ranks from 1, ties averaged; missing values stay missing."""
-    ranks: Floats = bottleneck.nanrankdata(values, axis=-1)
+    missing = np.isnan(values)
+    if has_gaps := missing.any():  # one NaN would turn off NumPy's vectorised sort
+        values = np.where(missing, np.inf, np.minimum(values, np.finfo(values.dtype).max))
+    ranks: Floats = bottleneck.rankdata(values, axis=-1)
+    if has_gaps:
+        np.copyto(ranks, np.nan, where=missing)
     return ranks
 
 
 def information_coefficient(scores: Floats, labels: Floats, method: Method = "spearman") -> Floats:
-    """The correlation over the symbols that have both, where there are enough of them."""
+    """The correlation over the symbols that have both, where there are enough of them.
+
+    Several sets of scores may share the labels. It is missing where either side is constant.
+    """
     if scores.shape[-1] < IC_MIN_SYMBOLS:
         return np.full(scores.shape[:-1], np.nan)
-    both = ~(np.isnan(scores) | np.isnan(labels))
-    count = both.sum(axis=-1)
-    middle = (count[..., None] + 1) / 2
-    x, y = (
-        np.where(both, average_ranks(np.where(both, values, np.nan)) - middle, 0)
-        for values in (scores, labels)
+    unlabelled = np.isnan(labels)
+    missing = np.isnan(scores) | unlabelled
+    x = _deviations(scores, missing, method)
+    y = _deviations(labels, unlabelled if (missing == unlabelled).all() else missing, method)
+    return np.where(
+        missing.shape[-1] - missing.sum(axis=-1) >= IC_MIN_SYMBOLS, cosine(x, y), np.nan
     )
-    correlation = divide(np.vecdot(x, y), np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))
-    return np.where(count >= IC_MIN_SYMBOLS, correlation, np.nan)
+
+
+def cosine(x: Floats, y: Floats) -> Floats:
+    """The correlation of values that are already centred."""
+    return divide(np.vecdot(x, y), np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))
+
+
+def _deviations(values: Floats, missing: Bools, method: Method) -> Floats:
+    """Values or their ranks, less their mean; 0 where missing."""
+    if has_gaps := missing.any():
+        values = np.where(missing, np.nan, values)
+    if method == "spearman":
+        values = average_ranks(values)
+    else:  # measured from the largest, so that equal values have exactly their own mean
+        values = values - np.fmax.reduce(values, axis=-1, keepdims=True)
+    if not has_gaps:
+        values -= values.mean(axis=-1, keepdims=True)
+        return values
+    values -= np.expand_dims(bottleneck.nanmean(values, axis=-1), -1)
+    np.copyto(values, 0, where=missing)
+    return values
 
 
 def places(scores: Floats) -> Ints:

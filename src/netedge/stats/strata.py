@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from netedge.core.arrays import Floats, Ints, divide
-from netedge.stats.ranking import average_ranks
+from netedge.stats.ranking import average_ranks, cosine
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,8 @@ class Strata:
     def order(self) -> float:
         """The Spearman correlation of the groups' numbers and their mean returns."""
         middle = (len(self.means) + 1) / 2
-        x, y = np.arange(1, len(self.means) + 1) - middle, average_ranks(self.means) - middle
-        return float(divide(x @ y, math.sqrt((x @ x) * (y @ y))))
+        ranks = average_ranks(self.means) - middle
+        return float(cosine(np.arange(1, len(ranks) + 1, dtype=np.float64) - middle, ranks))
 
     @property
     def in_order(self) -> bool | None:

@@ -6,16 +6,20 @@ change in equity. Cells are valued against the equity at their own fill, and tur
 a trade's return then keeps its meaning even where equity has decayed to almost nothing.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, divide, finite
+from netedge.costs.terms import Pricing, tariffs
 from netedge.ledger.ledger import Ledger
 from netedge.ledger.market import Market
 from netedge.stats.stretch import Account, Trips
 from netedge.studies.tables import Result
+
+_HOLDING_TERMS = ("borrow", "financing", "funding")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,18 +43,20 @@ def account_of(result: Result) -> tuple[Account, list[Cells]]:
         equity = finite(capital * np.cumprod(1 + net))
     opening = np.append(capital, equity[:-1])
     interest, holdings = np.zeros(len(net)), np.zeros(len(net), np.int64)
-    trips, cells, first = [], [], 0
+    trips, cells, first, pricing = [], [], 0, outcome.study.pricing()
     for ledger in outcome.ledgers:
         if first >= stop:
             break
         bars = slice(first, first + ledger.market.final_row)
         window = _Window(
             ledger,
+            pricing,
             rows_first=outcome.study.panel.forward_return is not None,
             live=np.arange(bars.start, bars.stop) < stop,
             gross=gross[bars],
             net=net[bars],
             cost=performance.cost[0, bars],
+            cost_terms={name: term[0, bars] for name, term in performance.cost_terms.items()},
             log_equity=log_equity[bars],
         )
         window_trips, window_cells, holdings[bars] = window.round_trips(first)
@@ -73,6 +79,7 @@ class _Window:
     """One ledger of one variant. Series are (bars,)."""
 
     ledger: Ledger
+    pricing: Pricing
     rows_first: bool
     """Whether a bar is traded first and earns afterwards, as in a `fwd_ret` file."""
     live: Bools
@@ -80,6 +87,7 @@ class _Window:
     gross: Floats
     net: Floats
     cost: Floats
+    cost_terms: Mapping[str, Floats]
     log_equity: Floats
     """At each bar's start."""
 
@@ -116,7 +124,7 @@ class _Window:
 
         level = self.log_equity[ledger.fill_bar]
         change = np.where(opens, weight, ledger.changes.take(here))
-        fees = self._fees(fill, weight, change, ledger.fills.before.take(after) * ~carries_on)
+        fees = self._fees(fill, here, change, ledger.fills.before.take(after) * ~carries_on)
         profit = self._profits().take(here)
         put_in = np.maximum(change * np.sign(weight), 0) * self._to_fill[fill]
 
@@ -135,13 +143,12 @@ class _Window:
         gone = np.minimum(ledger.fills.row[fill[ends] + 1], ended)
         last = np.minimum(gone, np.count_nonzero(self.live) - 1)
         # An order that fills before its bar's close has all of the last bar ahead of it.
-        early = self.rows_first or market.execution.fill == "next_open"
         trips = Trips(
             symbol=symbol[starts],
             side=np.sign(weight[starts]).astype(np.int8),
             entry=entry + first,
             exit=last + first,
-            bars_held=(gone if early else last) - entry,
+            bars_held=(gone if market.fills_before_close else last) - entry,
             is_open=carries_on[ends],
             profit=trip_profit * money[starts],
             fees=trip_fees * money[starts],
@@ -151,14 +158,68 @@ class _Window:
         bar = ledger.fills.row[fill] + market.bars.start
         return trips, Cells(bar, symbol, profit * money, fees * money), moves[:-1].cumsum()
 
-    def _fees(self, fill: Ints, weight: Floats, change: Floats, closed: Floats) -> Floats:
-        """Each cell's fees: for the `change` that began it, and for what its end `closed`."""
-        ledger, bar = self.ledger, self.ledger.fill_bar
-        paid, traded = np.where(self.live, self.gross - self.net, 0), ledger.traded[0]
-        rate = np.divide(paid, traded, out=np.zeros_like(paid), where=traded > 0)[bar]
-        next_rate = rate[1:] * np.exp(np.diff(self.log_equity[bar]))
-        fees: Floats = np.abs(change) * rate[fill] + np.abs(closed) * next_rate[fill]
+    def _fees(self, fill: Ints, here: Ints, change: Floats, closed: Floats) -> Floats:
+        """Each cell's fees: for the `change` that began it, for what its end `closed`, and for
+        being held. `here` is its place in a flat (fills, symbols) grid."""
+        bar, n_symbols = self.ledger.fill_bar, self.held.shape[1]
+        opening, closing = np.abs(change), np.abs(closed)
+        if (rates := self._trading_rates()) is None:
+            paid = self._paid[bar] * (self.pricing.costs.bps / 10_000)
+        else:
+            paid = self._paid[bar]
+            opening, closing = opening * rates.take(here), closing * rates.take(here + n_symbols)
+        paid_next = paid[1:] * np.exp(np.diff(self.log_equity[bar]))
+        fees: Floats = opening * paid[fill] + closing * paid_next[fill]
+        if any(name in self.cost_terms for name in _HOLDING_TERMS):
+            fees += self._holding_fees().take(here)
         return fees
+
+    @cached_property
+    def _paid(self) -> Floats:
+        """What a unit of each bar's cost takes of the equity that the bar began with."""
+        paid: Floats = self.live * (1 + self.gross) / np.maximum(self.cost, 1)
+        return paid
+
+    def _trading_rates(self) -> Floats | None:
+        """(fills, symbols) the cost of a unit traded; None if it is the flat rate for all."""
+        if self.cost_terms.keys() <= {"bps", *_HOLDING_TERMS}:
+            return None
+        trades, rates = self.ledger.trades, np.zeros(self.held.shape)
+        for tariff in tariffs(self.pricing, trades.bar, trades.column, trades.at_open).values():
+            rates[trades.fill, trades.column] += tariff.of(trades.size) / trades.size
+        return rates
+
+    def _holding_fees(self) -> Floats:
+        """(fills - 1, symbols) as shares of equity at the start of each fill's bar."""
+        market, row, latest = self.ledger.market, self.ledger.fills.row[:-1], self._latest
+        weights = self.held[latest]
+        if market.execution.drift:
+            values = weights * (market.marks / market.quotes[row][latest])
+            weights = np.nan_to_num(divide(values, 1 + (values - weights).sum(1, keepdims=True)))
+        weights *= np.arange(len(weights))[:, None] < market.cash_from
+        # What is held at one bar's end pays on that bar, or on the next if it filled at the close.
+        due = np.arange(len(weights)) + (not market.fills_before_close)
+        weights[due == len(due)] = 0
+        due = due.clip(max=len(due) - 1)
+
+        def rates(grid: Floats) -> Floats:
+            known: Floats = np.nan_to_num(grid[due + market.bars.start])
+            return known
+
+        def shared(term: str, claims: Floats) -> Floats:
+            rate = np.nan_to_num(divide(self.cost_terms[term][due], claims.sum(axis=1)))
+            return claims * rate[:, None]
+
+        fees, pricing = np.zeros(weights.shape), self.pricing
+        if pricing.borrow_bps is not None:
+            fees += shared("borrow", np.maximum(-weights, 0) * rates(pricing.borrow_bps))
+        if "financing" in self.cost_terms:
+            fees += shared("financing", np.maximum(weights, 0))
+        if pricing.funding is not None:
+            fees += weights * rates(pricing.funding)
+        since_fill = np.exp(self.log_equity[due] - self.log_equity[row][latest])
+        by_fill: Floats = np.add.reduceat(fees * (self._paid[due] * since_fill)[:, None], row)
+        return by_fill
 
     @cached_property
     def _latest(self) -> Ints:

@@ -14,6 +14,7 @@ from netedge.stats.returns import compounded
 from netedge.stats.stretch import Account, Stretch
 from netedge.studies.accounts import Cells, account_of
 from netedge.studies.calls import calls_of, decay_table, groups_table, ranking_table
+from netedge.studies.loadings import loadings_table
 from netedge.studies.study import Study
 from netedge.studies.tables import Result
 
@@ -55,6 +56,8 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
         **{name: pl.concat(tables) for name, tables in parts.items()},
         "ic_decay": decay_table(study, results),
     }
+    if source := study.experiment.scorecard.factor_file:
+        whole_tables["factor_loadings"] = loadings_table(study, results, source)
     return {name: table for name, table in whole_tables.items() if table.height}
 
 

@@ -1,0 +1,60 @@
+"""`bt factors`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from netedge.cli import options as opt
+
+
+def command(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="PANEL|CONFIG",
+            help="A table of timestamp, features and a target, or a config's YAML file.",
+        ),
+    ],
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The panel's column to predict.")
+    ] = None,
+    method: Annotated[
+        str | None, Option(metavar="spearman|pearson", help="The IC's kind. Default: spearman.")
+    ] = None,
+    lags: Annotated[
+        int | None,
+        Option(metavar="N", help="Of the Newey-West t. Default: enough for the label's overlap."),
+    ] = None,
+    split: Annotated[
+        str | None,
+        Option(metavar="train|all", help="What to rank on; all spends the validation data."),
+    ] = None,
+    normalize: Annotated[
+        bool, Option("--normalize", help="Rank features to -0.5..0.5 within each period.")
+    ] = False,
+    out: opt.Out = None,
+    prices: opt.Prices = None,
+    sets: opt.Sets = None,
+    no_cache: opt.NoCache = False,
+    runs_dir: opt.RunsDir = None,
+    json: opt.Json = False,
+) -> None:
+    """Find which features predict at all, without spending the validation data."""
+    from netedge.cli.output import print_run, shown_journal
+    from netedge.cli.overrides import overrides
+    from netedge.store.runs_folder import RunsFolder
+    from netedge.studies.factors.screen import screen
+    from netedge.studies.options import Options
+
+    with shown_journal() as journal:
+        result = screen(
+            source,
+            Options(out, RunsFolder.at(runs_dir), not no_cache, journal=journal),
+            overrides(sets, prices=prices),
+            target=target,
+            method=method,
+            lags=lags,
+            split=split,
+            normalize=normalize or None,
+        )
+    print_run(result, as_json=json)

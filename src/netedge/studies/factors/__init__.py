@@ -1,0 +1,1 @@
+"""`bt factors`: which features predict at all?"""

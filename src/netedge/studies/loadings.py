@@ -1,0 +1,130 @@
+"""Each strategy's net excess return, regressed on a file of factor returns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from netedge.config.judging import FactorFile
+from netedge.core.arrays import Floats, Ints, Times, finite
+from netedge.core.errors import ConfigError, Problem, listing
+from netedge.core.panel import DAY, usual_gap
+from netedge.data.files import reading
+from netedge.data.names import key_of
+from netedge.data.tables import Request, read, refuse_conflicts
+from netedge.stats.inference import newey_west_lags
+from netedge.stats.regression import regress
+from netedge.stats.returns import cagr, compounded
+from netedge.studies.study import Study
+from netedge.studies.tables import Result
+
+_KEY = ("scorecard", "factor_file")
+_RISK_FREE = "rf"
+_FRENCH = {"mktrf", "smb", "hml", "rmw", "cma", "mom", "wml", "strev", "ltrev", _RISK_FREE}
+
+
+def loadings_table(study: Study, results: Sequence[Result], source: FactorFile) -> pl.DataFrame:
+    dates, factors = _read(source)
+    outcome, panel = results[0].outcome, study.panel
+    # A row of forward returns is earned by the next bar, which the last row lacks.
+    shift = int(panel.forward_return is not None)
+    bars = outcome.bars[outcome.bars + shift < panel.n_bars] + shift
+    bar_edges, row_edges = _shared_periods(panel.timestamps, bars, dates)
+
+    def by_period(returns: Floats, edges: Ints) -> Floats:
+        return compounded(returns[..., : edges[-1]], edges[:-1])
+
+    if len(bar_edges) < 2:
+        raise _fault(
+            f"its dates ({_day(dates[0])} to {_day(dates[-1])}) share no whole period with the "
+            f"validation bars ({panel.when(bars[0])} to {panel.when(bars[-1])})"
+        )
+    rate = next((name for name in factors if key_of(name) == _RISK_FREE), None)
+    cash = (
+        by_period(factors.pop(rate), row_edges) if rate else by_period(outcome.risk_free, bar_edges)
+    )
+    x = by_period(np.array(list(factors.values())), row_edges)
+    known = ~np.isnan(x.sum(axis=0) + cash)
+    n_periods, a_year = int(known.sum()), study.periods_per_year / np.diff(bar_edges).mean()
+    rows = []
+    for result in results:
+        excess = by_period(result.performance.net[0], bar_edges) - cash
+        lags = newey_west_lags(n_periods)
+        if not n_periods or not (fit := regress(excess[known], x[:, known], lags)):
+            raise _fault(
+                f"the {n_periods:,} periods that it shares with the validation bars cannot tell "
+                f"{listing(factors)} apart. Leave out any that repeat others, with ignore"
+            )
+        figures = {"estimate": fit.coefficients, "error": fit.errors, "t": fit.t}
+        figures["ann_alpha"] = cagr(fit.coefficients[:1], a_year) + np.zeros(len(fit.t))
+        figures["r_squared"] = np.full(len(fit.t), fit.r_squared)
+        if not result.performance.ruined[0]:
+            terms = {"strategy": [result.name] * len(fit.t), "term": ["alpha", *factors]}
+            rows.append(pl.DataFrame({**terms, **figures}))
+    used = np.flatnonzero(known)
+    start, end = panel.time_column(bars[[bar_edges[used[0]], bar_edges[used[-1] + 1] - 1]] - shift)
+    span = {"n_periods": pl.lit(n_periods, pl.Int64), "start": pl.lit(start), "end": pl.lit(end)}
+    return pl.concat(rows).with_columns(**span) if rows else pl.DataFrame()
+
+
+def _read(source: FactorFile) -> tuple[Times, dict[str, Floats]]:
+    """The dates in order, and each column as fractions."""
+    table = read(source, Request(["timestamp"]))
+    with reading(source.path):
+        rows = table.rows.drop("symbol", strict=False).collect().unique().sort("timestamp")
+    refuse_conflicts(rows, source)
+    names = [name for name in rows.columns if name != "timestamp"]
+    if text := [name for name in names if not rows[name].dtype.is_numeric()]:
+        raise _fault(f"{listing(text)} has cells that are not numbers. Mend them, or ignore it")
+    if rows.is_empty() or {key_of(name) for name in names} <= {_RISK_FREE}:
+        raise _fault("expected a date and a column for each factor")
+    is_french = {key_of(name) for name in names} <= _FRENCH
+    if not (source.values or is_french or table.percents >= set(names)):
+        raise _fault(
+            "say whether it holds fractions or percent: values: returns or percent_returns"
+        )
+    in_percent = source.values != "returns"
+    factors = {}
+    for name in names:
+        values = finite(rows[name].cast(pl.Float64).to_numpy(writable=True))
+        if is_french:
+            values[np.isin(values, (-99.99, -999))] = np.nan  # his marks for a missing value
+        factors[name] = values / 100 if in_percent and name not in table.percents else values
+        if (factors[name] < -1).any():
+            raise _fault(f"{name} loses over 100% in a period. Is it values: percent_returns?")
+    return rows["timestamp"].to_numpy().astype("datetime64[us]"), factors
+
+
+def _shared_periods(timestamps: Times, bars: Ints, dates: Times) -> tuple[Ints, Ints]:
+    """Where the periods that both calendars cover in full begin and end, in `bars` and `dates`.
+
+    Returns are compounded from one shared date to the next, so that none is lost on a day that
+    only one side has. With a monthly side, a month's last bar and last date count as shared.
+    """
+    gaps = usual_gap(np.diff(timestamps)), usual_gap(np.diff(dates))
+    unit = "us" if gaps[1] < DAY else "D"
+    if gaps[1] >= 28 * DAY or (gaps[0] >= 28 * DAY and _at_month_ends(timestamps)):
+        unit = "M"
+    first = max(int(bars[0]) - 1, 0)  # the close from which the first return runs
+    ours, theirs = timestamps[first : bars[-1] + 1], dates
+    if unit == "M" and not _at_month_ends(ours[-1:]):
+        ours = ours[ours < ours[-1].astype("datetime64[M]")]
+    if unit == "M" and gaps[1] < 28 * DAY and not _at_month_ends(theirs[-1:]):
+        theirs = theirs[theirs < theirs[-1].astype("datetime64[M]")]
+    ours, theirs = (times.astype(f"datetime64[{unit}]") for times in (ours, theirs))
+    shared = np.intersect1d(ours, theirs)
+    ends = first + np.searchsorted(ours, shared, "right")
+    return np.searchsorted(bars, ends), np.searchsorted(theirs, shared, "right")
+
+
+def _at_month_ends(times: Times) -> bool:
+    """Weekends and holidays allowed for."""
+    return bool(((times + 4 * DAY).astype("datetime64[M]") > times.astype("datetime64[M]")).all())
+
+
+def _day(moment: np.datetime64) -> str:
+    return str(moment.astype("datetime64[D]"))
+
+
+def _fault(message: str) -> ConfigError:
+    return ConfigError(Problem(_KEY, message))

@@ -25,6 +25,7 @@ _REQUEST = Request(
     is_bars=True,
 )
 _CRSP_PRICES = ("prc", "dlyprc", "mthprc")
+_NO_STAMP = "With no stamp set, a bar sees other files only up to its own timestamp."
 _MISSING_CODES = [-55.0, -66.0, -77.0, -88.0, -99.0]  # CRSP's, among fractions
 _MISSING_PERCENTS = [-99.99, -999.0]  # Ken French's
 
@@ -347,9 +348,10 @@ def _stamped(panel: Panel, table: Table, source: PriceSource) -> Panel:
     if not panel.intraday:
         return panel
     at_open = key_of(table.columns["timestamp"]) == "opentime"
-    stamp = source.stamp or ("open" if at_open else "close")
+    stamp = source.stamp or ("open" if at_open else None)
     zone = " They name no zone, so they are taken as UTC; see timezone." * (table.zone == "none")
-    table.notes.append(f"Times are kept in UTC, and taken to mark each bar's {stamp}.{zone}")
+    marks = f"They mark each bar's {stamp}." if stamp else _NO_STAMP
+    table.notes.append(f"Times are kept in UTC.{zone} {marks}")
     return (
         replace(panel, complete_at=panel.timestamps + panel.spacing) if stamp == "open" else panel
     )

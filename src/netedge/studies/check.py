@@ -1,0 +1,80 @@
+"""`bt check`: how prices were understood, and what is wrong with them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from netedge.config.load import Config
+from netedge.core.errors import InputError
+from netedge.core.journal import Journal
+from netedge.data.faults import all_findings
+from netedge.data.inputs import load_prices, with_prices
+from netedge.data.prices import Prices
+from netedge.data.samples import is_simulated
+from netedge.data.settings import Data, PriceSource, Universe
+from netedge.report.check import Checked
+from netedge.store.files import spreadsheet_safe
+from netedge.store.runs_folder import writing
+from netedge.studies.study import prepare
+
+_EXPORTS = (".parquet", ".csv")
+
+
+def check_prices(source: PriceSource, journal: Journal) -> Checked:
+    with journal.stage("reading data"):
+        data = Data(prices=source)
+        prices = load_prices(data, Universe(), None, journal.warn, journal.on_progress)
+    return _checked(source, prices, [], journal)
+
+
+def check_config(config: Config, journal: Journal) -> Checked:
+    """Read every file as a run would, and so nothing of the holdout."""
+    experiment = config.experiment
+    data, universe, stop = experiment.data, experiment.universe, experiment.evaluation.holdout_start
+    with config.locating_errors(), journal.stage("reading data"):
+        prices = load_prices(data, universe, stop, journal.warn, journal.on_progress)
+        inputs = with_prices(prices, data, universe, stop, journal.warn)
+        study = prepare(experiment, inputs, journal.warn)
+    counts = study.eligible.sum(axis=1)[study.folds[0].test.start : study.folds[-1].test.stop]
+    notes = [f"Eligible on a validation bar: {counts.min():,} to {counts.max():,} symbols."]
+    for file in (*inputs.features, *study.predictions.values()):
+        share = (file.row >= 0)[study.panel.priced].mean()
+        notes.append(f"{Path(file.source.path).name} has a current row for {share:.0%} of prices.")
+    if stop:
+        notes.append(f"The holdout, from {stop.date()}, was not looked at.")
+    return _checked(data.prices, prices, notes, journal)
+
+
+def _checked(source: PriceSource, prices: Prices, notes: list[str], journal: Journal) -> Checked:
+    with journal.stage("checking"):
+        findings = all_findings(prices.panel)
+    prices = replace(prices, notes=[*prices.notes, *notes])
+    return Checked(source.path, prices, findings, journal.warnings, is_simulated(source.path))
+
+
+def require_exportable(path: Path) -> None:
+    if path.suffix.lower() not in _EXPORTS:
+        raise InputError(f"--export {path}: expected a name that ends in .parquet or .csv.")
+
+
+def export(checked: Checked, path: Path) -> None:
+    """Write the clean long table, whole or not at all."""
+    require_exportable(path)
+    read = Path(checked.path).resolve()
+    if path.resolve() == read or read in path.resolve().parents:
+        raise InputError(f"--export {path} would change the data that was read. Write elsewhere.")
+    table, draft = checked.prices.long_table(), path.with_name(f".{path.name}.draft")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                if path.suffix.lower() == ".csv":
+                    spreadsheet_safe(table).write_csv(file)
+                else:
+                    table.write_parquet(file)
+            draft.replace(path)
+        except pl.exceptions.PolarsError as error:
+            raise OSError(error) from error
+        finally:
+            draft.unlink(missing_ok=True)

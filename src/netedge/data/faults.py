@@ -1,7 +1,7 @@
 """What is wrong with a panel of prices, or looks it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -36,6 +36,11 @@ class Finding:
     sizes: Floats
     measure: str
     """A format for a size."""
+
+    def only(self, kept: Bools) -> "Finding":
+        return replace(
+            self, bars=self.bars[kept], columns=self.columns[kept], sizes=self.sizes[kept]
+        )
 
     def cases(self, panel: Panel, most: int) -> list[dict[str, str | None]]:
         return [

@@ -102,7 +102,7 @@ def check_blocks(checked: Checked) -> Iterator[Block]:
 def _contents(prices: Prices) -> Iterator[str]:
     panel = prices.panel
     yield f"Symbols: {listing(panel.symbols, 8)}."
-    yield f"{plural(int(panel.priced.sum()), 'price')}. Symbols that end early: {panel.ended.sum():,}."
+    yield f"Prices: {panel.priced.sum():,}. Symbols that end early: {panel.ended.sum():,}."
     if delisted := int(np.count_nonzero(~np.isnan(panel.delisting_return))):
         yield f"Symbols with a delisting return: {delisted:,}."
     named = (

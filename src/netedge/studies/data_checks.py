@@ -1,7 +1,6 @@
 """The cheap checks of the data that every run makes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -26,24 +25,26 @@ def check_data(study: Study, results: Sequence[Result], warn: Warn) -> None:
         if not len(finding.bars):
             warn(f"{finding.title}. {finding.advice}")
         elif finding.is_fault:
-            warn(f"{finding.title}: {_cases(finding, panel)}. See bt check.")
-    for finding in findings:
-        holders: dict[str, list[str]] = {}
-        for result in results if len(finding.bars) else ():
-            if (held := _held(result, finding.bars, finding.columns)).any():
-                part = {key: getattr(finding, key)[held] for key in ("bars", "columns", "sizes")}
-                holders.setdefault(_cases(replace(finding, **part), panel), []).append(result.name)
-        for cases, names in holders.items():
-            warn(
-                f"A suspect price ({finding.kind.replace('_', ' ')}) falls in a position held by "
-                f"{', '.join(names)}: {cases}."
-            )
+            cases = _cases(finding, panel)
+            warn(f"{finding.title}: {_listed(cases, len(finding.bars))}. See bt check.")
+    holders: dict[str, list[str]] = {}
+    for result in results:
+        held = [f.only(_held(result, f.bars, f.columns)) for f in findings]
+        if count := sum(len(finding.bars) for finding in held):
+            cases = [case for finding in held for case in _cases(finding, panel, named=True)]
+            holders.setdefault(_listed(cases, count), []).append(result.name)
+    for listed, names in holders.items():
+        warn(f"Suspect prices fall in positions held by {', '.join(names)}: {listed}.")
 
 
-def _cases(finding: Finding, panel: Panel) -> str:
-    cases = ("{symbol} on {timestamp} ({detail})".format(**c) for c in finding.cases(panel, _SHOWN))
-    rest = len(finding.bars) - _SHOWN
-    return ", ".join(cases) + f" and {rest:,} more" * (rest > 0)
+def _cases(finding: Finding, panel: Panel, *, named: bool = False) -> list[str]:
+    kind = f"{finding.kind.replace('_', ' ')}, " * named
+    cases = finding.cases(panel, _SHOWN)
+    return [f"{case['symbol']} on {case['timestamp']} ({kind}{case['detail']})" for case in cases]
+
+
+def _listed(cases: list[str], count: int) -> str:
+    return ", ".join(cases[:_SHOWN]) + f" and {count - _SHOWN:,} more" * (count > _SHOWN)
 
 
 def _held(result: Result, bars: Ints, columns: Ints) -> Bools:

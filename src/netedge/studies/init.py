@@ -97,9 +97,9 @@ def _study(panel: Panel) -> list[str]:
     lines = [*folds, f"label: {{horizon: {horizon}}}  # the bars ahead that scores are judged on"]
     if panel.spacing >= 4 * DAY and "open" not in panel.fields and panel.forward_return is None:
         lines += [
-            "# With slow bars and no opens, same_close trades at the very close that gave the",
-            "# signal. next_close is safer, and a whole bar late.",
-            "execution: {fill: same_close}",
+            "# The bars are slow and have no opens, so next_close trades a whole bar late. If you",
+            "# can trade at the very close that gives the signal, make it same_close.",
+            "execution: {fill: next_close}",
         ]
     lines += ["costs: {bps: 10}  # a side; put in your own", "strategies:"]
     if n_symbols == 1:
@@ -119,7 +119,10 @@ def _study(panel: Panel) -> list[str]:
     ]
     if folds[0].startswith("evaluation"):
         windows = sorted({horizon, max(lookback // 2, 1), lookback})
-        features = [*(f"ret(close, {n})" for n in windows), f"std(ret(close, 1), {lookback + 1})"]
+        features = [
+            *(f"ret(close, {n})" for n in windows),
+            f"std(ret(close, 1), {max(lookback, 2)})",
+        ]
         lines += ["  ridge:  # fitted afresh on each fold's training window", "    model: ridge"]
         lines += ["    features:", *(f"      - {feature}" for feature in features)]
     return lines

@@ -14,12 +14,12 @@ from netedge.core.errors import InputError
 from netedge.core.journal import Warn
 from netedge.core.panel import DAY, Panel, Zone, usual_gap
 from netedge.core.span import Span
+from netedge.data.figures import FOR_GOOD
 from netedge.data.names import symbol_key
 from netedge.data.settings import DatedSource, Source
 from netedge.data.tables import Request, read, refuse_conflicts
 
 _READ_CELLS = 16_000_000  # how much of a wide file is in memory at once
-_FOR_GOOD = Span(900, "Y")
 _NO_TIME = np.timedelta64(0, "us")
 
 
@@ -79,7 +79,7 @@ def require_same_clock(zone: Zone, source: Source, panel: Panel) -> None:
 
 def for_good(source: Source) -> DatedSource:
     """The source, with rows that stay current until they are replaced."""
-    return DatedSource(path=source.path, stamp=source.stamp, max_age=_FOR_GOOD)
+    return DatedSource(path=source.path, stamp=source.stamp, max_age=FOR_GOOD)
 
 
 def columns_of(symbols: Iterable[str], panel: Panel) -> dict[str, int]:

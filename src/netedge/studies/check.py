@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from netedge.config.load import Config
@@ -38,8 +39,9 @@ def check_config(config: Config, journal: Journal) -> Checked:
         study = prepare(experiment, inputs, journal.warn)
     counts = study.eligible.sum(axis=1)[study.folds[0].test.start : study.folds[-1].test.stop]
     notes = [f"Eligible on a validation bar: {counts.min():,} to {counts.max():,} symbols."]
+    own = study.panel.priced & np.isin(study.panel.symbols, study.panel.own_symbols())
     for file in (*inputs.features, *study.predictions.values()):
-        share = (file.row >= 0)[study.panel.priced].mean()
+        share = (file.row >= 0)[own].mean()
         notes.append(f"{Path(file.source.path).name} has a current row for {share:.0%} of prices.")
     if stop:
         notes.append(f"The holdout, from {stop.date()}, was not looked at.")

@@ -6,6 +6,7 @@ import numpy as np
 def ledger_by_hand(close, targets, *, fill, open_=None, rate=0.0, liquidate=True, scale=True):
     """`targets(bar)` gives weights (NaN leaves a symbol alone) or None. Returns gross, traded."""
     bars, symbols = close.shape
+    scales = scale if callable(scale) else lambda bar: scale
     priced = ~np.isnan(close)
     last = np.array([np.flatnonzero(column).max() for column in priced.T])
     ends = bars - 1 - last > 5
@@ -19,7 +20,7 @@ def ledger_by_hand(close, targets, *, fill, open_=None, rate=0.0, liquidate=True
         target = np.where(np.isnan(target), before, target)
         free = priced[bar]
         room, asked = np.abs(target).sum() - np.abs(before[~free]).sum(), np.abs(target[free]).sum()
-        factor = min(max(room / asked, 0), 1) if scale and asked else 1
+        factor = min(max(room / asked, 0), 1) if scales(bar) and asked else 1
         after = np.where(free, target * factor, before)
         traded[bar] += np.abs(after - before).sum()
         shares, cash = after * worth / price, worth * (1 - after.sum())

@@ -1,34 +1,31 @@
-"""Tables of one number for each date and symbol, in which no number may be missing."""
-
-from collections.abc import Sequence
+"""Tables of one number for each date and symbol: what to ask of them, and how long rows last."""
 
 import polars as pl
 
-from netedge.core.errors import InputError, listing
+from netedge.core.errors import InputError
+from netedge.core.panel import Panel
 from netedge.core.span import Span
-from netedge.data.settings import Source
-from netedge.data.tables import read_table, refuse_conflicts
+from netedge.data.names import KEYS
+from netedge.data.settings import DatedSource, Source
+from netedge.data.tables import Request, refuse_conflicts
 
 FOR_GOOD = Span(900, "Y")
 
 
-def read_figures(
-    source: Source, keys: Sequence[str], value: str, *, lots: bool = False
-) -> pl.DataFrame:
-    """`value`, and `timestamp` and `symbol` if they are there. Repeats merge, unless `lots`."""
-    rows = read_table(source, [*keys, value])
-    present = pl.selectors.by_name("timestamp", "symbol", require_all=False)
-    table = rows.select(present, pl.col(value).cast(pl.Float64)).collect()
-    bad = table.filter(~pl.col(value).is_finite().fill_null(False))
-    if bad.height:
-        named = listing(" ".join(map(str, row)) for row in bad.drop(value).rows())
-        raise InputError(
-            f"{source.path} has a missing, NaN or infinite {value} in {bad.height:,} row(s): "
-            f"{named}. Give each a number, or remove its row."
-        )
-    if lots:
-        return table
+def dated_request(value: str, panel: Panel) -> Request:
+    """For `timestamp, symbol, VALUE`, or a column for each symbol. One asset needs no symbol."""
+    keys = KEYS if len(panel.own_symbols()) > 1 else KEYS[:1]
+    return Request([*keys, value], wide_as=value, as_text=True)
+
+
+def distinct(table: pl.DataFrame, source: Source) -> pl.DataFrame:
+    """With repeated rows merged."""
     if table.is_empty():
         raise InputError(f"{source.path} has no rows.")
     refuse_conflicts(table, source)
     return table.unique(maintain_order=True)
+
+
+def standing(source: DatedSource) -> DatedSource:
+    """With rows that stay current until they are replaced, unless it has a `max_age`."""
+    return source.model_copy(update={"max_age": source.max_age or FOR_GOOD})

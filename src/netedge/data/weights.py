@@ -6,9 +6,11 @@ import polars as pl
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
-from netedge.data.figures import FOR_GOOD, read_figures
+from netedge.data.figure_files import read_figures
+from netedge.data.figures import dated_request, distinct, standing
 from netedge.data.joins import Joined, join
 from netedge.data.settings import DatedSource, Source
+from netedge.data.tables import Request
 
 _MOST_GROSS = 20
 
@@ -19,17 +21,13 @@ def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: boo
     Each date lists a whole portfolio, which stands until the next. A `narrowed` panel is known to
     lack some symbols, so weights in those are no fault of the file.
     """
-    keys = ["timestamp", "symbol"] if len(panel.symbols) > 1 else ["timestamp"]
-    table = read_figures(source, keys, "weight")
-    if "symbol" not in table.columns:
-        table = table.with_columns(symbol=pl.lit(panel.symbols[0]))
+    table = distinct(read_figures(source, dated_request("weight", panel), panel, warn), source)
     dates = table.select(pl.col("timestamp").unique().sort())
     _check_scale(table, source)
     whole = dates.join(pl.DataFrame({"symbol": panel.symbols}), how="cross")
     whole = whole.join(table, on=["timestamp", "symbol"], how="left", maintain_order="left")
     whole = whole.select("timestamp", "symbol", score=pl.col("weight").fill_null(0))
-    standing = source.model_copy(update={"max_age": source.max_age or FOR_GOOD})
-    joined = join(whole.lazy(), standing, panel, exact=False)
+    joined = join(whole.lazy(), standing(source), panel, exact=False)
     if not joined.arrivals.size:
         raise InputError(
             f"No portfolio of {source.path} ({dates[0, 0]} to {dates[-1, 0]}) is current on any "
@@ -46,9 +44,9 @@ def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: boo
     return joined
 
 
-def read_holdings(source: Source) -> dict[str, float]:
+def read_holdings(source: Source, panel: Panel, warn: Warn) -> dict[str, float]:
     """Shares by symbol, negative for shorts. A symbol's several lots add up."""
-    table = read_figures(source, ["symbol"], "shares", lots=True)
+    table = read_figures(source, Request(["symbol", "shares"], as_text=True), panel, warn)
     if "timestamp" in table.columns and table["timestamp"].n_unique() > 1:
         raise InputError(
             f"{source.path} has several dates, so it could be lots or a history. Keep only the "

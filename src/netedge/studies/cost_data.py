@@ -9,6 +9,7 @@ from netedge.config.problems import validate
 from netedge.core.arrays import Floats
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.core.journal import Warn
+from netedge.core.panel import Panel
 from netedge.costs.pricing import Pricing, illiquidity, latest
 from netedge.costs.settings import CostFile, Costs
 from netedge.data.cost_files import read_funding, read_spreads
@@ -36,32 +37,29 @@ class CostData:
     def __reduce__(self) -> tuple[Any, ...]:
         return CostData, (self._catalog,)
 
-    def pricing(self, costs: Costs, capital: float, periods_per_year: float) -> Pricing:
+    def pricing(self, costs: Costs, capital: float, periods_per_year: float, warn: Warn) -> Pricing:
         panel = self._panel
-        if costs.per_share and panel.forward_return is not None:
+        if costs.per_share and not has_share_prices(panel):
             raise _fault("per_share", "this needs share prices, and the data has only returns.")
-        if costs.impact is not None and "volume" not in panel.fields:
-            raise _fault("impact", "this needs a volume column in the prices.")
+        if costs.per_share and _has_one_close(panel):
+            warn(
+                "costs.per_share counts shares at the only close that the prices have. If that is "
+                "adjusted for splits, early commissions are wrong: give close and adj_close."
+            )
+        if costs.impact is not None and not ("volume" in panel.fields and has_share_prices(panel)):
+            raise _fault("impact", "this needs a volume column in the prices, and a close.")
         spread = self._by_symbol("half_spread_bps", costs.half_spread_bps)
         files = cost_files(costs)
         if file := files.get("spreads"):
-            spread = self._kept(("spreads", file), lambda: read_spreads(file, panel))
+            spread = self._kept(("spreads", file), lambda: read_spreads(file, panel, warn))
         slope = funding = None
         if costs.impact is not None:
             window = costs.impact_window
             slope = self._kept(("impact", window), lambda: illiquidity(panel, window))
         if rates := files.get("funding"):
-            funding = self._kept(("funding", rates), lambda: read_funding(rates, panel))
+            funding = self._kept(("funding", rates), lambda: read_funding(rates, panel, warn))
         borrow = self._by_symbol("borrow_bps", costs.borrow_bps)
         return Pricing(costs, capital, panel, periods_per_year, spread, borrow, slope, funding)
-
-    def warn_of_one_close(self, costs: Costs, warn: Warn) -> None:
-        fields = self._panel.fields
-        if costs.per_share and np.array_equal(fields["raw_close"], fields["close"], equal_nan=True):
-            warn(
-                "costs.per_share counts shares at the only close that the prices have. If that is "
-                "adjusted for splits, early commissions are wrong: give close and adj_close."
-            )
 
     def _by_symbol(self, key: str, value: float | dict[str, float] | str | None) -> Floats | None:
         panel = self._panel
@@ -90,6 +88,14 @@ class CostData:
         if repr(key) not in self._grids:
             self._grids[repr(key)] = make()
         return self._grids[repr(key)]
+
+
+def _has_one_close(panel: Panel) -> bool:
+    return np.array_equal(panel.fields["raw_close"], panel.close, equal_nan=True)
+
+
+def has_share_prices(panel: Panel) -> bool:
+    return panel.forward_return is None or not _has_one_close(panel)
 
 
 def _fault(key: str, message: str) -> ConfigError:

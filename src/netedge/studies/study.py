@@ -125,10 +125,13 @@ class Study:
             (experiment.label, self.purge, fill),
         )
 
-    def pricing(self, experiment: Experiment | None = None) -> Pricing:
+    def pricing(
+        self, experiment: Experiment | None = None, warn: Warn = lambda message: None
+    ) -> Pricing:
         """Its own level of costs, or that of a variation on the experiment."""
         experiment = experiment or self.experiment
-        return self.cost_data.pricing(experiment.costs, experiment.capital, self.periods_per_year)
+        costs, capital = experiment.costs, experiment.capital
+        return self.cost_data.pricing(costs, capital, self.periods_per_year, warn)
 
     def context(self, window: Window, pricing: Pricing) -> Context:
         """What a rule may read in this window."""
@@ -199,8 +202,7 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
         weights=weights,
     )
     _check_validation_bars(study, warn)
-    study.pricing()  # so that a fault in the costs shows before any fitting
-    study.cost_data.warn_of_one_close(experiment.costs, warn)
+    study.pricing(warn=warn)  # so that a fault in the costs shows before any fitting
     if study.survivors_only:
         warn(SURVIVORS_ONLY)
     return study

@@ -1,0 +1,242 @@
+"""`bt orders`: from what a strategy wants to hold, to orders for one account.
+
+It shows no performance and is no trial, so it may read the holdout's prices.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netedge.config.experiment import Experiment
+from netedge.config.load import Config
+from netedge.core.arrays import Bools, Floats
+from netedge.core.errors import InputError, listing, suggest
+from netedge.core.journal import Warn
+from netedge.core.panel import Panel
+from netedge.costs.terms import tariffs
+from netedge.data.settings import Source
+from netedge.data.tables import fingerprint
+from netedge.data.weights import read_holdings
+from netedge.portfolio.sessions import next_bar
+from netedge.report.markdown import markdown
+from netedge.report.orders import orders_blocks
+from netedge.store import files
+from netedge.store.run import Run
+from netedge.store.runs_folder import new_run_id, staged
+from netedge.studies.cost_data import has_share_prices
+from netedge.studies.options import Options, resources_for
+from netedge.studies.study import Study
+from netedge.studies.wanted import Wanted, last_bar, study_through, wanted_at
+
+_NEAR_ENOUGH = 0.1  # of its target, for a position that the strategy leaves alone
+
+
+@dataclass(frozen=True)
+class Account:
+    capital: float
+    """All that the strategy manages: its holdings and its cash."""
+    holdings: Source | None = None
+    lot: float = 1.0
+    """Orders are multiples of this many shares."""
+
+
+def orders(
+    config: Config,
+    strategy: str | None,
+    account: Account,
+    options: Options,
+    *,
+    as_of: datetime | None = None,
+    rebalance_now: bool = False,
+) -> Run:
+    """`strategy` may be left out where the config has only one."""
+    journal, name = options.journal, _chosen(config.experiment, strategy)
+    for option, value in (("--capital", account.capital), ("--lot", account.lot)):
+        if not 0 < value < math.inf:
+            raise InputError(f"{option}: expected a number above 0; got {value:g}.")
+    with config.locating_errors(), resources_for(options) as resources:
+        study = study_through(config.experiment, as_of, journal)
+        panel = study.panel
+        if not has_share_prices(panel):
+            raise InputError("Orders need share prices, and the data has only returns.")
+        held = read_holdings(account.holdings, panel, journal.warn) if account.holdings else {}
+        following = next_bar(panel, study.experiment.evaluation.calendar)
+        bar = last_bar(panel, as_of)
+        wanted = wanted_at(study, name, bar, following, resources, rebalance_now=rebalance_now)
+        known = np.compress(study.inputs.members[: bar + 1].any(axis=0), panel.symbols)
+        outside = {symbol: held.pop(symbol) for symbol in sorted(held.keys() - set(known))}
+        rebalances = wanted.scheduled or rebalance_now
+        targets = _targets(study, wanted, account, held, rebalances=rebalances)
+    _warn_of_holdings(targets, outside, account, journal.warn)
+    stale = _warn_if_stale(panel, following, as_of, journal.warn)
+    spent = float((targets["shares_after"] * targets["price"] + targets["cost"]).sum())
+    facts = {
+        "strategy": name,
+        "as_of": panel.when(bar),
+        "decided": panel.when(wanted.decided),
+        "is_rebalance": wanted.scheduled,
+        "rebalance_now": rebalance_now,
+        "rebalance": wanted.variant.portfolio.schedule,
+        "judged_by": _judged_by(study, wanted),
+        "fold_start": panel.when(study.folds[wanted.fold].test.start),
+        "stale": stale,
+        "capital": account.capital,
+        "cash_after": account.capital - spent,
+        "outside_universe": outside,
+        "events": [
+            {"event": kind, "symbol": None if column is None else panel.symbols[column]}
+            for kind, column in wanted.events
+        ],
+    }
+    return _saved(study, account, targets, facts, options)
+
+
+def _chosen(experiment: Experiment, name: str | None) -> str:
+    names = list(experiment.strategies)
+    if name is None and len(names) > 1:
+        raise InputError(f"Choose one strategy with --strategy: {listing(names, 16)}.")
+    if name is not None and name not in names:
+        raise InputError(f"--strategy: no strategy is called '{name}'.{suggest(name, names)}")
+    return names[0] if name is None else name
+
+
+def _targets(
+    study: Study,
+    wanted: Wanted,
+    account: Account,
+    holdings: Mapping[str, float],
+    *,
+    rebalances: bool,
+) -> pl.DataFrame:
+    """A row for each symbol that is wanted or held."""
+    panel, bar, capital = study.panel, wanted.bar, account.capital
+    pricing = study.pricing(study.experiment.model_copy(update={"capital": capital}))
+    held = np.array([holdings.get(symbol, 0.0) for symbol in panel.symbols])
+    columns = np.flatnonzero((wanted.weights != 0) | (held != 0))
+    held, weight, price = held[columns], wanted.weights[columns], pricing.share_price[bar, columns]
+    exact, priced = weight * capital / price, panel.priced[bar, columns]
+    is_off = np.abs(held - exact) > _NEAR_ENOUGH * np.abs(exact)
+    order = _in_lots(
+        exact, held, account.lot, priced & (wanted.changed[columns] | rebalances & is_off)
+    )
+
+    trades = np.flatnonzero(order)
+    costs = {}
+    for term, tariff in tariffs(pricing, np.full(len(trades), bar), columns[trades]).items():
+        costs[f"cost_{term}"] = cost = np.zeros(len(columns))
+        cost[trades] = capital * tariff.of(np.abs(order * price)[trades] / capital)
+    return pl.DataFrame(
+        {
+            "timestamp": panel.time_column(np.full(len(columns), bar)),
+            "symbol": panel.symbol_column(columns),
+            "weight": weight,
+            "price": price,
+            "priced": priced,
+            "shares_before": held,
+            "shares_after": (held + order).round(10),
+            "shares": order,
+            "value": order * price,
+            "cost": sum(costs.values()),
+            **costs,
+        }
+    )
+
+
+def _in_lots(exact: Floats, held: Floats, lot: float, trades: Bools) -> Floats:
+    """Whole lots that leave no position larger than `exact`. A closing order is for all of it."""
+    side = np.sign(exact)
+    order = side * np.floor(side * (exact - held) / lot + 1e-9) * lot
+    order = np.where(side * (held + order) > 0, order.round(10), -held)
+    return np.where(trades, order, 0) + 0.0
+
+
+def _judged_by(study: Study, wanted: Wanted) -> str:
+    """What told whether the deciding bar ends its period."""
+    if wanted.decided < study.panel.n_bars - 1:
+        return "the bars that follow"
+    calendar = study.experiment.evaluation.calendar
+    return f"the {calendar} calendar" if calendar else "weekdays"
+
+
+def _warn_of_holdings(
+    targets: pl.DataFrame, outside: Mapping[str, float], account: Account, warn: Warn
+) -> None:
+    if outside:
+        warn(f"Held outside the universe, and left alone: {listing(outside, 20)}.")
+    if (halted := targets.filter(~pl.col("priced"))["symbol"]).len():
+        warn(f"No price on this bar, so no order: {listing(halted, 20)}.")
+    too_small = targets.filter(
+        "priced",
+        pl.col("weight") != 0,
+        pl.col("weight").abs() * account.capital < pl.col("price") * account.lot,
+    )
+    if too_small.height:
+        warn(
+            f"The target is under one lot of {account.lot:g} for {listing(too_small['symbol'])}. "
+            "If fractions can be traded, give --lot."
+        )
+    worth = (targets["shares_before"] * targets["price"]).sum()
+    if worth > 1.05 * account.capital * max(1.0, float(targets["weight"].sum())):
+        warn(
+            f"The holdings are worth {worth:,.0f}, more than --capital. That must be all that the "
+            "strategy manages, holdings and cash, and not the cash alone."
+        )
+
+
+def _warn_if_stale(
+    panel: Panel, following: np.datetime64, as_of: datetime | None, warn: Warn
+) -> bool:
+    """Stale is a bar short: one that is due by `as_of`, or else one whose day is over."""
+    if as_of:
+        stale = following <= np.datetime64(as_of, "us")
+    else:
+        now = np.datetime64(datetime.now(UTC).replace(tzinfo=None), "us")
+        if panel.intraday and following - panel.timestamps[-1] <= panel.spacing:
+            stale = following + panel.spacing < now
+        else:
+            stale = following.astype("datetime64[D]") < now.astype("datetime64[D]")
+    if stale:
+        warn(
+            f"The data is stale: its last bar is {panel.when(-1)}, and the next was due on "
+            f"{following.astype('datetime64[D]')}. Bring the prices up to date before trading."
+        )
+    return bool(stale)
+
+
+def _saved(
+    study: Study, account: Account, targets: pl.DataFrame, facts: dict[str, Any], options: Options
+) -> Run:
+    """Orders have a folder of their own, so that they are never taken for a backtest."""
+    name, run_id, holdings = study.experiment.name, new_run_id(), account.holdings
+    destination = options.out or options.runs_folder.root / name / "orders" / run_id
+    placed = targets.filter(pl.col("shares") != 0).sort(pl.col("shares") > 0, "symbol")
+    side = pl.when(pl.col("shares") > 0).then(pl.lit("buy")).otherwise(pl.lit("sell"))
+    costs = pl.selectors.starts_with("cost")
+    tables = {
+        "targets": targets.drop("shares", "value", costs),
+        "orders": placed.select(
+            "timestamp", "symbol", side.alias("side"), "shares", "price", "value", costs
+        ),
+    }
+    manifest = {
+        "kind": "orders",
+        "name": name,
+        "id": run_id,
+        "simulated": study.simulated,
+        "inputs": {**study.hashes, **({holdings.path: fingerprint(holdings)} if holdings else {})},
+        "account": facts,
+        "warnings": options.journal.warnings,
+    }
+    with staged(destination) as folder:
+        files.write_config(folder, study.experiment.written_out())
+        files.write_tables(folder, tables)
+        for table, rows in tables.items():
+            files.write_text(folder / f"{table}.csv", files.spreadsheet_safe(rows).write_csv())
+        files.write_manifest(folder, manifest)
+        files.write_text(folder / "summary.md", markdown(orders_blocks(Run(folder))))
+    return Run(destination)

@@ -1,0 +1,140 @@
+"""What a strategy wants to hold at one close: the backtest itself, run up to that bar."""
+
+from dataclasses import dataclass
+from datetime import datetime, time
+
+import numpy as np
+
+from netedge.config.experiment import Experiment
+from netedge.core.arrays import Bools, Floats
+from netedge.core.errors import InputError
+from netedge.core.journal import Journal
+from netedge.core.panel import DAY, Panel
+from netedge.folds.forward import carried_forward
+from netedge.ledger.simulate import Leg, simulate
+from netedge.signals.signal import Imported
+from netedge.studies.plans import Planner
+from netedge.studies.runner import Resources, Runner, altered
+from netedge.studies.study import Study, prepare, read_inputs
+from netedge.studies.trading import leg_of, schedule
+from netedge.studies.variants import FLAT, Variant
+
+_DUST = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Wanted:
+    bar: int
+    """The close at which the order is placed."""
+    decided: int
+    """The bar of its scores, which is earlier only with `execution.delay`."""
+    scheduled: bool
+    """Whether that is a rebalance date."""
+    variant: Variant
+    fold: int
+    weights: Floats
+    """(symbols,) once the order is filled, at this close's prices."""
+    changed: Bools
+    """(symbols,) what the backtest itself trades on this order."""
+    events: list[tuple[str, int | None]]
+    """Stops and failed solves on this decision: the kind, and the symbol's column."""
+
+
+def study_through(experiment: Experiment, as_of: datetime | None, journal: Journal) -> Study:
+    """The backtest's own study if it reaches `as_of`. If not, that study carried forward."""
+    if experiment.evaluation.scheme == "cpcv":
+        journal.warn("Orders refit on the past alone, so they follow none of the paths of cpcv.")
+    holdout = experiment.evaluation.holdout_start
+    opens_holdout = holdout is not None and (as_of is None or as_of >= holdout)
+    said = Journal() if opens_holdout else journal  # the longer data will say it all again
+    study = prepare(experiment, read_inputs(experiment, said), said.warn)
+    first_bar, settled = study.folds[0].test.start, study.experiment
+    if opens_holdout:
+        if settled.universe.max_symbols:  # a later listing must not take another's place
+            traded = np.compress(study.inputs.members.any(axis=0), study.panel.symbols).tolist()
+            universe = settled.universe.model_copy(update={"symbols": tuple(traded)})
+            settled = settled.model_copy(update={"universe": universe})
+        opened = settled.evaluation.model_copy(update={"holdout_start": None})
+        inputs = read_inputs(settled.model_copy(update={"evaluation": opened}), journal)
+        study = prepare(settled, inputs, journal.warn)
+    elif last_bar(study.panel, as_of) < study.folds[-1].test.stop:
+        return study
+    folds = carried_forward(study.panel, settled.evaluation, study.purge, first_bar)
+    return altered(study, folds=folds)
+
+
+def last_bar(panel: Panel, as_of: datetime | None) -> int:
+    """The last full bar by then, or -1. A date means the end of that day."""
+    stop = panel.n_bars
+    if as_of:
+        moment = np.datetime64(as_of, "us")
+        stop = panel.bar_at(moment + (DAY if as_of.time() == time() else np.timedelta64(1, "us")))
+    return int(np.flatnonzero(~panel.thin[:stop]).max(initial=-1))
+
+
+def wanted_at(
+    study: Study,
+    name: str,
+    bar: int,
+    following: np.datetime64,
+    resources: Resources,
+    *,
+    rebalance_now: bool,
+) -> Wanted:
+    """`following` is when the bar after the panel's last is due."""
+    panel, journal, pricing = study.panel, resources.journal, study.pricing()
+    bars = next((window.bars for window in study.windows if bar in window.bars), range(0))
+    market = study.market(bars).until(bar - bars.start) if bars else None
+    placed = np.flatnonzero((market.order_row >= 0) & ~market.thin) if market else np.zeros(0)
+    if not market or not placed.size:
+        start = panel.when(bars.start if bars else study.folds[0].test.start)
+        raise InputError(f"--as-of: that is before the first order of the backtest, from {start}.")
+    decided = int(placed[-1]) + bars.start
+
+    # Later folds need no fitting or tuning.
+    begun = tuple(fold for fold in study.folds if fold.test.start <= decided)
+    runner = Runner(altered(study, folds=begun), resources)
+    window, legs, scheduled = runner.study.windows[-1], [], False
+    with journal.stage("fitting"):
+        plan = Planner(runner, pricing).of(name)
+        for stint in plan.stints:
+            due = stint.own(schedule(study, stint.variants[0], bars, following))
+            scheduled |= decided in due
+            if rebalance_now:
+                due = stint.own(np.union1d(due, [decided]))
+            if (due := due[due <= decided]).size:
+                fits = runner.fit(stint.variants, [window.folds_within(stint.bars)])
+                legs.append(leg_of(study, stint.variants, window, due, pricing, fits)[0])
+    variant = plan.variant(len(begun) - 1)
+    if scheduled or rebalance_now:
+        _check_scores(study, variant, legs[-1], bar, journal)
+    with journal.stage("simulating"):
+        ledger = simulate(market, legs, 1)
+
+    fills = ledger.fills
+    own = np.flatnonzero(fills.row[:-1] == market.fill_row[placed[-1]])
+    changed: Bools = np.abs(fills.after[own] - fills.before[own]).sum(axis=0) > _DUST
+    events = [
+        (events.kind, None if events.column is None else int(events.column[index]))
+        for events in ledger.events
+        for index in np.flatnonzero(events.bar == decided)
+    ]
+    weights = fills.after[-1]
+    return Wanted(bar, decided, scheduled, variant, len(begun) - 1, weights, changed, events)
+
+
+def _check_scores(study: Study, variant: Variant, leg: Leg, bar: int, journal: Journal) -> None:
+    """A file that was not brought up to date must not read as an order to sell everything."""
+    unscored = variant is not FLAT and variant.portfolio.needs_scores
+    unscored = unscored and bool(np.isnan(leg.scores[:, -1]).all())
+    if not unscored and leg.eligible[-1].any():
+        return
+    message = f"No symbol is eligible and has a score on {study.panel.when(leg.bars[-1])}"
+    files = [s.predictions.source.path for s in variant.signal.leaves if isinstance(s, Imported)]
+    files += [joined.source.path for joined in study.inputs.features]
+    if files and bar == study.panel.n_bars - 1:
+        raise InputError(
+            f"{message}, so the orders would sell everything. Bring {', '.join(files)} up to "
+            "date, or choose an earlier bar with --as-of."
+        )
+    journal.warn(f"{message}, so the target is cash.")

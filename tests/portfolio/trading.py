@@ -1,0 +1,73 @@
+"""One strategy through the study and the ledger, without the judging that follows in a run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from netedge.config.load import load_config
+from netedge.studies.options import Options, resources_for
+from netedge.studies.run import backtest
+from netedge.studies.runner import Runner
+from netedge.studies.study import prepare, read_inputs
+from netedge.studies.tables import Result
+from tests.support import config_of, long_table, random_closes, saved
+
+AT_CLOSE = {"fill": "same_close"}
+
+
+@dataclass
+class Traded:
+    result: Result
+    warnings: list[str]
+
+    def __post_init__(self):
+        self.outcome = self.result.outcome
+        self.ledger = self.outcome.ledgers[0]
+        fills = self.ledger.fills
+        self.rows, self.before, self.after = fills.row[1:-1], fills.before[1:-1], fills.after[1:-1]
+        self.costs = {name: cost[0] for name, cost in self.result.performance.cost_terms.items()}
+
+    def events(self) -> list[tuple]:
+        return sorted(
+            (int(bar), events.kind, None if events.column is None else int(events.column[index]))
+            for events in self.ledger.events
+            for index, bar in enumerate(events.bar)
+        )
+
+
+def traded(prices, portfolio=None, *, strategy=None, execution=AT_CLOSE, **sections) -> Traded:
+    """By default it scores by the column `x`, decides on every bar and fills at that close."""
+    strategy = {"score": "x"} if strategy is None else strategy
+    shared = {"rebalance": "every_bar"} | (portfolio or {})
+    config = config_of(prices, {"s": strategy}, portfolio=shared, execution=execution, **sections)
+    experiment, options = load_config(config).experiment, Options(use_cache=False)
+    with resources_for(options) as resources:
+        journal = options.journal
+        study = prepare(experiment, read_inputs(experiment, journal), journal.warn)
+        return Traded(backtest(Runner(study, resources))[0], journal.warnings)
+
+
+def steady(scores, **grids) -> pl.DataFrame:
+    """Prices that never move, with a row of scores for each bar and one bar more to end on."""
+    scores = np.array([*scores, scores[-1]], float)
+    others = {name: np.broadcast_to(grid, scores.shape) for name, grid in grids.items()}
+    return long_table(close=np.full(scores.shape, 100.0), x=scores, **others)
+
+
+def market(seed, bars=160, symbols=12, *, ragged=False) -> dict[str, np.ndarray]:
+    """Grids for `long_table`, with scores that persist and are the size of returns."""
+    rng = np.random.default_rng(seed)
+    close = random_closes(seed, bars, symbols, ragged=ragged) ** np.linspace(0.5, 1.5, symbols)
+    noise = rng.normal(size=close.shape)
+    return {
+        "close": close,
+        "open": close * np.exp(rng.normal(0, 0.005, close.shape)),
+        "volume": rng.uniform(1e5, 1e6, close.shape),
+        "x": 0.01 * (noise + 0.3 * noise.cumsum(axis=0)),
+    }
+
+
+def sectors(*names: str) -> dict[str, str]:
+    symbols = [f"S{index:02}" for index in range(len(names))]
+    return {"groups": saved(pl.DataFrame({"symbol": symbols, "sector": names}))}

@@ -56,7 +56,7 @@ def holdout_blocks(run: Run) -> Iterator[Block]:
     yield Heading(f"Look {holdout['look']} at this holdout")
     if (before := holdout["validation_sharpe_net"]) is not None:
         now = number(run.table("summary")["sharpe_net"][0])
-        yield Remark(f"Net Sharpe was {number(before)} in validation, and is {now} here.")
+        yield Remark(f"Net Sharpe was {number(before)} when last validated, and is {now} here.")
     if others := holdout["other_runs"]:
         yield Remark(
             f"These dates were in the validation of {plural(others, 'earlier run')}, so they are "

@@ -6,7 +6,7 @@ import polars as pl
 
 from netedge.report.blocks import Block, Bullets, Heading, Table
 from netedge.report.findings import caveats
-from netedge.report.formats import STRATEGY, SUMMARY_COLUMNS, Column, bps, number, setting
+from netedge.report.formats import STRATEGY, SUMMARY_COLUMNS, Column, bps, number, percent, setting
 from netedge.store.run import Run
 
 _SHOWN_ROWS = 15
@@ -38,7 +38,17 @@ def sweep_blocks(run: Run) -> Iterator[Block]:
         )
         yield Table(best.head(_SHOWN_ROWS), columns)
     yield Heading("Findings")
-    yield Bullets([*_leaders(best, keys), *caveats(run, table)])
+    yield Bullets([*_leaders(best, keys), *_overfitting(run), *caveats(run, table)])
+
+
+def _overfitting(run: Run) -> Iterator[str]:
+    """Of a choice among all the strategies. Each one's own is in its verdict."""
+    rows = run.table("overfitting").filter(pl.col("strategy").is_null()).drop_nulls("pbo")
+    rows = rows.unique("cost_bps", keep="first", maintain_order=True).head(8)
+    if listed := [
+        f"{percent(pbo, 0)} at {setting(cost)} bps" for pbo, cost in rows["pbo", "cost_bps"].rows()
+    ]:
+        yield f"Probability of backtest overfitting, over all rows: {', '.join(listed)}."
 
 
 def _leaders(best: pl.DataFrame, keys: list[str]) -> Iterator[str]:

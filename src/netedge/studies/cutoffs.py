@@ -1,6 +1,7 @@
 """Recompute a study with the future cut off. Whatever changes before the cut had seen past it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -13,9 +14,11 @@ from netedge.core.panel import Panel
 from netedge.core.tasks import Executor, seed_from
 from netedge.data.inputs import Inputs
 from netedge.data.joins import Joined
+from netedge.features.catalog import PRICE_FIELDS
+from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
 from netedge.folds.settings import Evaluation
-from netedge.signals.signal import Computed, Fitted
+from netedge.signals.signal import fitted_in
 from netedge.studies.leaks import Finding
 from netedge.studies.outcome import Outcome
 from netedge.studies.run import backtest
@@ -42,15 +45,15 @@ def cut_bars(study: Study) -> list[int]:
 
 
 def features_read(study: Study, results: Sequence[Result]) -> dict[str, Node]:
-    """By name: the models' features, and the config's own that need no parameters."""
+    """By name: the models' features, and those in scores."""
     named: dict[str, Node] = {}
     for result in results:
-        read = study.experiment.strategies[result.name].names_read(study.experiment.features.define)
-        for leaf in {leaf for s in result.plan.stints for leaf in s.variants[0].signal.leaves}:
-            if isinstance(leaf, Fitted):
-                named |= leaf.features
-            elif isinstance(leaf, Computed) and read <= study.catalog.meanings.keys():
-                named |= {name: study.catalog.feature(name) for name in read}
+        strategy = study.experiment.strategies[result.name]
+        for name in strategy.names_read(study.experiment.features.define) - {*PRICE_FIELDS}:
+            with suppress(ExpressionError):  # it is a parameter, or takes one
+                named[name] = study.catalog.feature(name)
+        for signal in fitted_in(stint.variants[0].signal for stint in result.plan.stints):
+            named |= signal.features
     return dict(sorted(named.items()))
 
 

@@ -20,6 +20,7 @@ from netedge.features.node import COLUMN, FIELD, in_order
 from netedge.signals.signal import Computed, Fitted, Imported, Signal
 from netedge.stats.inference import newey_west_lags, newey_west_t
 from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
+from netedge.studies.plans import side_expressions
 from netedge.studies.study import Study
 from netedge.studies.tables import Result
 
@@ -95,16 +96,14 @@ def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> lis
         found += scored.closest("score", result.name, [outcome.scores[0, rows]], (result.name,))
     suspect = thorough or any(one.is_implausible for one in found)
 
-    def is_wanted(name: str) -> bool:
-        return name != study.experiment.label.column and (thorough or bool(readers(name)))
-
+    set_aside = {study.experiment.label.column, *study.experiment.features.exclude}
     for joined in study.inputs.features:
-        columns = list(filter(is_wanted, joined.columns))
+        columns = [c for c in joined.columns if readers(c) or (thorough and c not in set_aside)]
         if suspect or joined.n_rows * len(columns) <= _SMALL_FILE_CELLS:
             for name, values in sample.columns(joined, columns):
                 found += sample.closest("feature", name, values, readers(name))
     for name, grid in study.panel.fields.items():
-        if name not in PRICE_FIELDS and is_wanted(name):
+        if readers(name):
             values = [grid[sample.bars], grid[sample.bars - 1]]
             found += sample.closest("feature", name, values, readers(name))
     return found
@@ -126,11 +125,12 @@ def findings_in(measured: Sequence[Closeness]) -> list[Finding]:
 
 
 def _imports(result: Result) -> set[str | Joined]:
-    """The files of predictions, and the names of the columns, that a strategy's scores rest on."""
+    """The files of predictions, and the names of the columns, that a strategy's trades rest on."""
     signals = {stint.variants[0].signal for stint in result.plan.stints}
     leaves: list[Signal] = [leaf for signal in signals for leaf in signal.leaves]
     roots = [leaf.node for leaf in leaves if isinstance(leaf, Computed)]
     roots += [n for leaf in leaves if isinstance(leaf, Fitted) for n in leaf.features.values()]
+    roots += side_expressions(result.outcome.study, result.plan.variant(0).portfolio)
     names = {str(n.options[0]) for n in in_order(roots) if n.operator in (COLUMN, FIELD)}
     files = (leaf.predictions for leaf in leaves if isinstance(leaf, Imported))
     return {*names.difference(PRICE_FIELDS), *files}

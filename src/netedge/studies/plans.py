@@ -6,7 +6,11 @@ from netedge.config.experiment import Experiment
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Problem
 from netedge.costs.terms import Pricing
+from netedge.features.node import Node
+from netedge.portfolio.settings import Portfolio
+from netedge.portfolio.weighting import WEIGHTINGS
 from netedge.studies.runner import Runner
+from netedge.studies.study import Study
 from netedge.studies.trading import Stint
 from netedge.studies.tuning import Tuning, tune
 from netedge.studies.variants import Variant
@@ -20,6 +24,13 @@ class Plan:
 
     def variant(self, fold: int) -> Variant:
         return self.stints[fold if len(self.stints) > 1 else 0].variants[0]
+
+
+def side_expressions(study: Study, portfolio: Portfolio) -> list[Node]:
+    """What shapes a strategy's trades besides its scores: the universe's filter, its weighting."""
+    by_column = "weighting" in portfolio.keys_read and portfolio.weighting not in WEIGHTINGS
+    texts = (study.experiment.universe.where, portfolio.weighting if by_column else None)
+    return [study.catalog.parse(text) for text in texts if text]
 
 
 def tuned_parts(experiment: Experiment, strategy: Strategy) -> list[str]:

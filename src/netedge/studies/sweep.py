@@ -20,9 +20,9 @@ from netedge.studies.publish import publish, study_facts
 from netedge.studies.runner import Resources, Runner
 from netedge.studies.study import Study, prepare, read_inputs
 from netedge.studies.summary import MOMENTS, deflated
-from netedge.studies.sweep_grid import SweepGrid, sweep_grid
+from netedge.studies.sweep_grid import BPS, SweepGrid, sweep_grid
 from netedge.studies.sweep_rows import StudyRows
-from netedge.studies.tables import folds_table, stacked
+from netedge.studies.tables import choice_columns, folds_table, stacked
 from netedge.studies.trials import Standing, joined_samples, sample_of, trials_table
 from netedge.studies.verdict import Case, judge, verdict_files
 
@@ -84,6 +84,8 @@ def sweep(
             verdict, judged, recorded = verdict_files(verdicts, standing)
 
     judged["sweep"] = deflated(rows.drop(_WORKING_COLUMNS), rows, standing.tally)
+    costs = pl.DataFrame(choice_columns([choice for choice, _ in swept.levels])).drop(BPS)
+    overfitting = overfitting.hstack([column[overfitting["level"]] for column in costs])
     judged |= {"folds": folds, "overfitting": overfitting.drop("level")}
     facts |= {"sweep": {"grid": swept.values, "where": where}, **recorded}
     return publish("sweep", settings, judged, facts, options, {"verdict": verdict})

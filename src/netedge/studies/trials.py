@@ -18,7 +18,7 @@ from netedge.store.price_marks import price_marks
 from netedge.store.record import TRIALS_SCHEMA, Record, Sample, Tally
 from netedge.store.runs_folder import Entry
 from netedge.studies.options import Options
-from netedge.studies.plans import Plan
+from netedge.studies.plans import Plan, side_expressions
 from netedge.studies.study import Study
 from netedge.studies.variants import Variant
 
@@ -35,10 +35,11 @@ class Identities:
 
     def __init__(self, study: Study) -> None:
         self._study = study
+        self._sides: dict[object, list[str]] = {}
         experiment, evaluation = study.experiment, study.experiment.evaluation
         self._market = content_key(
             self._content(experiment.data, "prices", "risk_free", "benchmark"),
-            self._content(experiment.universe, "symbols", "exclude", "max_symbols"),
+            self._content(experiment.universe, "symbols", "exclude", "max_symbols", "where"),
             self._content(experiment.execution),
             _traded(study),
             (len(study.folds), evaluation.val_size, evaluation.anchor, evaluation.holdout_start),
@@ -50,11 +51,16 @@ class Identities:
         )
 
     def of_variant(self, variant: Variant, pricing: Pricing) -> Keys:
-        own = _key(variant.signal.key, variant.portfolio.in_effect())
+        settings = variant.portfolio.in_effect()
+        own = _key(variant.signal.key, settings)
+        if (weighting := settings.get("weighting")) not in self._sides:
+            nodes = side_expressions(self._study, variant.portfolio)
+            self._sides[weighting] = [node.key for node in nodes]
         models = [leaf.model for leaf in variant.signal.leaves if isinstance(leaf, Fitted)]
         seed = any(not model.solver for model in models) and self._study.experiment.seed
         costs = variant.portfolio.reads_costs and (self._content(pricing.costs), pricing.capital)
-        return _key(own, self._market, bool(models) and self._training, seed, costs), own
+        training = bool(models) and self._training
+        return _key(own, self._market, self._sides[weighting], training, seed, costs), own
 
     def of_plan(self, plan: Plan, pricing: Pricing) -> Keys:
         """A strategy whose variant changes with the fold is one trial: that of its choices."""

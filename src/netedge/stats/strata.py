@@ -39,7 +39,7 @@ class Strata:
     @classmethod
     def none(cls, n_periods: int) -> "Strata":
         """For scores that cannot be ranked."""
-        return cls(np.zeros((n_periods, 1), np.int64), np.full((n_periods, 1), np.nan))
+        return cls(np.zeros((n_periods, 0), np.int64), np.zeros((n_periods, 0)))
 
     def during(self, periods: slice) -> "Strata":
         return Strata(self.counts[periods], self.returns[periods])
@@ -47,6 +47,8 @@ class Strata:
     @cached_property
     def top_minus_bottom(self) -> Floats:
         """(periods,) the highest group with members less the lowest; missing if they are one."""
+        if not self.counts.any():
+            return np.broadcast_to(np.nan, len(self.counts))
         filled, period = self.counts > 0, np.arange(len(self.counts))
         bottom, top = filled.argmax(axis=1), filled.shape[1] - 1 - filled[:, ::-1].argmax(axis=1)
         spread = self.returns[period, top] - self.returns[period, bottom]

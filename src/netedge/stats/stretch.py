@@ -36,8 +36,9 @@ class Trips:
     @classmethod
     def joined(cls, parts: list["Trips"]) -> "Trips":
         """In order of exit."""
-        whole = cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
-        in_order = (np.diff(whole.exit) >= 0).all()
+        columns = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls))
+        whole = cls(*columns) if parts[1:] else parts[0]
+        in_order = (whole.exit[1:] >= whole.exit[:-1]).all()
         return whole if in_order else whole.only(np.argsort(whole.exit, kind="stable"))
 
     def only(self, index: slice | Ints) -> "Trips":

@@ -1,12 +1,12 @@
 """A strategy in money: its equity, and the round trips that made it.
 
-A stint of one holding, from one fill to the next, is a *cell*. What it earns on each bar is
+One holding, from one fill to the next, is a *cell*. What it earns on each bar is
 weighted by the net equity that it was earned on, so that cells, interest and fees add up to the
 change in equity. Cells are valued against the equity at their own fill, and turned to money last:
 a trade's return then keeps its meaning even where equity has decayed to almost nothing.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,49 +23,75 @@ _HOLDING_TERMS = ("borrow", "financing", "funding")
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
-    """What each holding made between two fills, in money."""
+class Profits:
+    """What each cell made, in money."""
 
     bar: Ints
-    """The panel's bar of the first fill."""
+    """The panel's bar of its fill."""
     symbol: Ints
     profit: Floats
     fees: Floats
 
 
-def account_of(result: Result) -> tuple[Account, list[Cells]]:
-    """The account, and the cells of each window that was traded before any ruin."""
-    outcome, performance = result.outcome, result.performance
-    capital, net, gross = outcome.study.experiment.capital, performance.net[0], outcome.gross[0]
-    stop = int(net.argmin()) + 1 if performance.ruined[0] else len(net)
-    log_equity = np.log(capital) + _log_growth(net)
-    with np.errstate(over="ignore", invalid="ignore"):
-        equity = finite(capital * np.cumprod(1 + net))
-    opening = np.append(capital, equity[:-1])
+@dataclass(frozen=True, eq=False)
+class _Cells:
+    """Amounts are shares of the equity with which the bar of the cell's fill began."""
+
+    place: Ints
+    """In a flat (fills, symbols) grid."""
+    opens: Bools
+    """Whether it is the first of its trip."""
+    carries_on: Bools
+    """Whether the next fill leaves the symbol held on the same side."""
+    profit: Floats
+    fees: Floats
+    put_in: Floats
+
+
+@np.errstate(over="ignore", invalid="ignore")  # equity that is too large to state is missing
+def account_of(result: Result) -> tuple[Account, list[Profits]]:
+    """The account; and if symbols have groups, which can change, the profits of its cells."""
+    study, performance = result.outcome.study, result.performance
+    capital, net, gross = study.experiment.capital, performance.net[0], result.outcome.gross[0]
     interest, holdings = np.zeros(len(net)), np.zeros(len(net), np.int64)
-    trips, cells, first, pricing = [], [], 0, outcome.study.pricing()
+    trips, profits = [], []
+    for bars, window in _windows(result):
+        cells = window.cells()
+        window_trips, holdings[bars] = window.trips(cells, bars.start)
+        trips.append(window_trips)
+        interest[bars] = window.interest
+        if study.inputs.groups:
+            profits.append(window.in_money(cells))
+    equity = finite(capital * np.cumprod(1 + net))
+    opening = np.append(capital, equity[:-1])
+    pnl, fees = opening * net, opening * (gross - net)
+    return Account(equity, pnl, fees, opening * interest, holdings, Trips.joined(trips)), profits
+
+
+def _windows(result: Result) -> Iterator[tuple[slice, "_Window"]]:
+    """Those that were traded before any ruin, with their bars, counted from the first."""
+    outcome, performance, study = result.outcome, result.performance, result.outcome.study
+    net, pricing, first = performance.net[0], study.pricing(), 0
+    stop = int(net.argmin()) + 1 if performance.ruined[0] else len(net)
+    log_equity = np.log(study.experiment.capital) + _log_growth(net)
     for ledger in outcome.ledgers:
         if first >= stop:
-            break
-        bars = slice(first, first + ledger.market.final_row)
-        window = _Window(
-            ledger,
-            pricing,
-            rows_first=outcome.study.panel.forward_return is not None,
-            live=np.arange(bars.start, bars.stop) < stop,
-            gross=gross[bars],
-            net=net[bars],
-            cost=performance.cost[0, bars],
-            cost_terms={name: term[0, bars] for name, term in performance.cost_terms.items()},
-            log_equity=log_equity[bars],
+            return
+        bars = slice(first, first := first + ledger.market.final_row)
+        yield (
+            bars,
+            _Window(
+                ledger,
+                pricing,
+                rows_first=study.panel.forward_return is not None,
+                live=np.arange(bars.start, bars.stop) < stop,
+                gross=outcome.gross[0, bars],
+                net=net[bars],
+                cost=performance.cost[0, bars],
+                cost_terms={name: term[0, bars] for name, term in performance.cost_terms.items()},
+                log_equity=log_equity[bars],
+            ),
         )
-        window_trips, window_cells, holdings[bars] = window.round_trips(first)
-        trips.append(window_trips)
-        cells.append(window_cells)
-        interest[bars] = window.interest
-        first = bars.stop
-    pnl, fees = opening * net, opening * (gross - net)
-    return Account(equity, pnl, fees, opening * interest, holdings, Trips.joined(trips)), cells
 
 
 def _log_growth(returns: Floats) -> Floats:
@@ -110,66 +136,80 @@ class _Window:
             cash[ledger.fills.row[:-1]] = (1 - self.held[:-1].sum(axis=1)) * self._to_fill
         return np.where(self.live & (self.gross > -1), rate * cash, 0)
 
-    def round_trips(self, first: int) -> tuple[Trips, Cells, Ints]:
-        """The trips, their cells, and the number of holdings on each bar. Row 0 is bar `first`."""
-        ledger, market, held = self.ledger, self.ledger.market, self.held
-        symbol, fill = np.nonzero(held[:-1].T)
-        here = fill * held.shape[1] + symbol
-        after = here + held.shape[1]  # the same symbol at the next fill
+    def cells(self) -> "_Cells":
+        """In order of symbol and then fill, so that each trip's cells are consecutive."""
+        held, n_symbols = self.held, self.held.shape[1]
+        profits = self._profits()
+        here = np.ravel_multi_index(np.nonzero(held[:-1].T)[::-1], held.shape)
         weight = held.take(here)
-        carries_on = weight * held.take(after) > 0
-        opens = ~(weight * held.take(here - held.shape[1]) > 0)  # the first fill is flat
-        starts = np.flatnonzero(opens)
-        ends = np.append(starts[1:], len(here))[: len(starts)] - 1
+        opens = ~(weight * held.take(here - n_symbols) > 0)  # the first fill is flat
+        carries_on = weight * held.take(here + n_symbols) > 0
+        change = np.where(opens, weight, self.ledger.changes.take(here))
+        fees = self._fees(here, change, carries_on)
+        change *= np.sign(weight)
+        put_in = np.maximum(change, 0, out=change)
+        put_in *= self._to_fill[here // n_symbols]
+        return _Cells(here, opens, carries_on, profits.take(here), fees, put_in)
 
-        level = self.log_equity[ledger.fill_bar]
-        change = np.where(opens, weight, ledger.changes.take(here))
-        fees = self._fees(fill, here, change, ledger.fills.before.take(after) * ~carries_on)
-        profit = self._profits().take(here)
-        put_in = np.maximum(change * np.sign(weight), 0) * self._to_fill[fill]
+    def in_money(self, cells: "_Cells") -> Profits:
+        fill, symbol = np.divmod(cells.place, self.held.shape[1])
+        bar = self.ledger.fills.row[fill]
+        equity = finite(np.exp(self.log_equity[bar]))
+        bar += self.ledger.market.bars.start
+        return Profits(bar, symbol, cells.profit * equity, cells.fees * equity)
 
-        trip, level = np.cumsum(opens) - 1, level[fill]
-        with np.errstate(over="ignore", invalid="ignore"):
-            since_entry, money = np.exp(level - level[starts][trip]), finite(np.exp(level))
-
-            def total(per_cell: Floats) -> Floats:
-                return np.bincount(trip, per_cell * since_entry).astype(float, copy=False)
-
-            trip_profit, trip_fees = total(profit), total(fees)
-            net_return = divide(trip_profit - trip_fees, total(put_in))
-
-        entry, n_rows = ledger.fills.row[fill[starts]], market.final_row
-        ended = np.minimum(market.cash_from[symbol[ends]], np.count_nonzero(self.live))
-        gone = np.minimum(ledger.fills.row[fill[ends] + 1], ended)
-        last = np.minimum(gone, np.count_nonzero(self.live) - 1)
+    def trips(self, cells: "_Cells", first: int) -> tuple[Trips, Ints]:
+        """The trips, and the number of holdings on each bar. Row 0 is bar `first`."""
+        market, row, n_symbols = self.ledger.market, self.ledger.fills.row, self.held.shape[1]
+        profit, fees, net_return = self._results(cells)
+        closes = np.roll(cells.opens, -1)
+        opening = cells.place[cells.opens]
+        symbol, entry = opening % n_symbols, row[opening // n_symbols]
+        stop = np.count_nonzero(self.live)
+        gone = np.minimum(row[cells.place[closes] // n_symbols + 1], market.cash_from[symbol])
+        gone = gone.clip(max=stop, out=gone)
+        holdings = np.bincount(entry, minlength=len(self.live) + 1)
+        holdings -= np.bincount(gone, minlength=len(holdings))
+        last = np.minimum(gone, stop - 1)
         # An order that fills before its bar's close has all of the last bar ahead of it.
-        trips = Trips(
-            symbol=symbol[starts],
-            side=np.sign(weight[starts]).astype(np.int8),
-            entry=entry + first,
-            exit=last + first,
-            bars_held=(gone if market.fills_before_close else last) - entry,
-            is_open=carries_on[ends],
-            profit=trip_profit * money[starts],
-            fees=trip_fees * money[starts],
-            net_return=net_return,
-        )
-        moves = np.bincount(entry, minlength=n_rows + 1) - np.bincount(gone, minlength=n_rows + 1)
-        bar = ledger.fills.row[fill] + market.bars.start
-        return trips, Cells(bar, symbol, profit * money, fees * money), moves[:-1].cumsum()
+        bars_held = (gone if market.fills_before_close else last) - entry
+        entry += first
+        last += first
+        side, is_open = np.sign(self.held.take(opening)).astype(np.int8), cells.carries_on[closes]
+        trips = Trips(symbol, side, entry, last, bars_held, is_open, profit, fees, net_return)
+        return trips, holdings.cumsum(out=holdings)[:-1]
 
-    def _fees(self, fill: Ints, here: Ints, change: Floats, closed: Floats) -> Floats:
-        """Each cell's fees: for the `change` that began it, for what its end `closed`, and for
-        being held. `here` is its place in a flat (fills, symbols) grid."""
+    def _results(self, cells: "_Cells") -> tuple[Floats, Floats, Floats]:
+        """Each trip's profit and fees in money, and its return."""
+        trip = np.cumsum(cells.opens) - 1
+        level = self.log_equity[self.ledger.fill_bar][cells.place // self.held.shape[1]]
+        at_entry = level[cells.opens]
+        level -= at_entry[trip]
+        since_entry, equity = np.exp(level, out=level), finite(np.exp(at_entry, out=at_entry))
+        profit, fees, put_in = (
+            np.bincount(trip, per_cell * since_entry).astype(float, copy=False)
+            for per_cell in (cells.profit, cells.fees, cells.put_in)
+        )
+        net_return = divide(profit - fees, put_in)
+        profit *= equity
+        fees *= equity
+        return profit, fees, net_return
+
+    def _fees(self, here: Ints, change: Floats, carries_on: Bools) -> Floats:
+        """Each cell's fees: for the `change` that began it, for closing it, and for holding it."""
         bar, n_symbols = self.ledger.fill_bar, self.held.shape[1]
-        opening, closing = np.abs(change), np.abs(closed)
+        fees, closing = np.abs(change), np.abs(self.ledger.fills.before.take(here + n_symbols))
+        closing[carries_on] = 0
+        paid = self._paid[bar]
         if (rates := self._trading_rates()) is None:
-            paid = self._paid[bar] * (self.pricing.costs.bps / 10_000)
+            paid *= self.pricing.costs.bps / 10_000
         else:
-            paid = self._paid[bar]
-            opening, closing = opening * rates.take(here), closing * rates.take(here + n_symbols)
-        paid_next = paid[1:] * np.exp(np.diff(self.log_equity[bar]))
-        fees: Floats = opening * paid[fill] + closing * paid_next[fill]
+            fees *= rates.take(here)
+            closing *= rates.take(here + n_symbols)
+        fees *= paid[here // n_symbols]
+        paid[1:] *= np.exp(np.diff(self.log_equity[bar]))  # against the fill before
+        closing *= paid[1:][here // n_symbols]
+        fees += closing
         if any(name in self.cost_terms for name in _HOLDING_TERMS):
             fees += self._holding_fees().take(here)
         return fees
@@ -221,7 +261,7 @@ class _Window:
         by_fill: Floats = np.add.reduceat(fees * (self._paid[due] * since_fill)[:, None], row)
         return by_fill
 
-    @cached_property
+    @property
     def _latest(self) -> Ints:
         """(bars,) the latest fill at each bar's end."""
         row = self.ledger.fills.row
@@ -256,7 +296,7 @@ class _Window:
     def _earned(self, counted: Bools) -> Floats:
         """What the holdings earned on the counted bars."""
         market, row, latest = self.ledger.market, self.ledger.fills.row[:-1], self._latest
-        marks, quotes = self._prices
+        marks, quotes = self._prices()
         drift = market.execution.drift
         # Held quantities shrink only by the costs, which are paid pro rata. Constant weights
         # follow equity itself.
@@ -268,21 +308,20 @@ class _Window:
         start = np.concatenate([marks[:1], marks[:-1]])
         before_fill = start.take(row[1:], axis=0)
         start[row] = quotes
-        moves, last_moves = marks - start, quotes[1:] - before_fill
-        if not drift:
-            moves /= start
-            last_moves /= before_fill
+        moves, last_moves = _moves(start, marks, drift), _moves(before_fill, quotes[1:], drift)
         if market.any_ends:  # what the proceeds earn is interest
             moves[np.arange(len(marks))[:, None] > market.cash_from] = 0
             if not self.rows_first:
                 last_moves[row[1:, None] > market.cash_from] = 0
         moves *= scale[:, None]
         earned: Floats = np.add.reduceat(moves, row, axis=0)
-        earned[:-1] += last_moves * scale_at_end[:, None]
-        earned *= self.held[:-1] * (self._to_fill[:, None] / quotes if drift else 1)
+        last_moves *= scale_at_end[:, None]
+        earned[:-1] += last_moves
+        earned *= self.held[:-1]
+        if drift:
+            earned *= np.divide(self._to_fill[:, None], quotes, out=quotes)
         return earned
 
-    @cached_property
     def _prices(self) -> tuple[Floats, Floats]:
         """In money: at each bar's end, and at each fill but the final one."""
         market, row = self.ledger.market, self.ledger.fills.row[:-1]
@@ -291,6 +330,13 @@ class _Window:
             return marks, quotes
         at_end, at_fill = cash_account(market, rows_first=self.rows_first)
         return marks * at_end[:, None], quotes * at_fill[row, None]
+
+
+def _moves(start: Floats, end: Floats, in_price: bool) -> Floats:
+    """The change in price, or else the return. It takes the place of `start`."""
+    if in_price:
+        return np.subtract(end, start, out=start)
+    return np.subtract(np.divide(end, start, out=start), 1, out=start)
 
 
 def cash_account(market: Market, *, rows_first: bool) -> tuple[Floats, Floats]:

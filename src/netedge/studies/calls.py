@@ -34,7 +34,7 @@ def calls_of(result: Result) -> Calls:
     else:
         strata = Strata.none(len(scores))
     return Calls(
-        bars=np.searchsorted(outcome.bars, decisions),
+        bars=decisions - outcome.bars[0],
         scores=_centred(result),
         labels=outcome.labels,
         ic=outcome.ic[0],
@@ -99,13 +99,13 @@ def ranking_table(times: pl.Series, calls: Calls) -> pl.DataFrame | None:
     )
 
 
-def groups_table(times: pl.Series, strata: Strata) -> pl.DataFrame:
-    """A row for each group in each period that has any. `times` has one for each period."""
+def groups_table(times: pl.Series, bars: Ints, strata: Strata) -> pl.DataFrame:
+    """A row for each group in each period that has any. `bars` are their places in `times`."""
     periods = np.flatnonzero(strata.counts.any(axis=1))
     n_groups = strata.counts.shape[1]
     return pl.DataFrame(
         {
-            "timestamp": times.gather(np.repeat(periods, n_groups)),
+            "timestamp": times.gather(np.repeat(bars[periods], n_groups)),
             "group": np.tile(np.arange(1, n_groups + 1), len(periods)),
             "count": strata.counts[periods].ravel(),
             "return": strata.returns[periods].ravel(),

@@ -12,7 +12,7 @@ from netedge.core.arrays import Floats, Ints
 from netedge.stats.figures import FIGURES, OF_SCORES, Figure
 from netedge.stats.returns import compounded
 from netedge.stats.stretch import Account, Stretch
-from netedge.studies.accounts import Cells, account_of
+from netedge.studies.accounts import Profits, account_of
 from netedge.studies.calls import calls_of, decay_table, groups_table, ranking_table
 from netedge.studies.loadings import loadings_table
 from netedge.studies.study import Study
@@ -44,7 +44,7 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
             "symbol_profits": _symbol_profits(study, account),
             "group_profits": _group_profits(study, cells),
             "ranking": ranking_table(times, calls),
-            "score_groups": groups_table(times.gather(calls.bars), calls.strata),
+            "score_groups": groups_table(times, calls.bars, calls.strata),
         }
         for name, table in tables.items():
             if table is not None and table.height:
@@ -169,7 +169,7 @@ def _symbol_profits(study: Study, account: Account) -> pl.DataFrame:
     )
 
 
-def _group_profits(study: Study, cells: list[Cells]) -> pl.DataFrame | None:
+def _group_profits(study: Study, cells: list[Profits]) -> pl.DataFrame | None:
     def tables() -> Iterator[pl.DataFrame]:
         bar, symbol, profit, fees = (
             np.concatenate([getattr(part, name) for part in cells])

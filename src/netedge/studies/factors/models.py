@@ -133,7 +133,7 @@ def _judged(
     series = information_coefficient(scores, labels, settings.method)
     ic = Estimate.of(series, sample.overlap, settings.lags)
     direction = Direction.of(scores - 0.5 * signal.is_probability, labels)
-    apart = slice(None, None, sample.horizon)  # labels that overlap must not be compounded
+    apart = np.arange(0, len(scores), sample.horizon)  # overlapping labels cannot be compounded
     strata = Strata.of(scores[apart], labels[apart], sample.experiment.scorecard.groups)
     spread = Estimate.of(strata.top_minus_bottom, lags=settings.lags)
     figures: dict[str, Any] = {"ic_mean": ic.mean, "ic_t": ic.t_nw, "n_periods": ic.periods}
@@ -147,7 +147,7 @@ def _judged(
         figures["r_squared"] = figures["r_squared_vs_zero"] = np.nan
         notes.append("No R-squared: its scores are not in the target's units.")
     figures |= {"groups_in_order": strata.in_order, "notes": " ".join(notes) or None}
-    return {"start": times[0], "end": times[-1], **figures}, groups_table(times[apart], strata)
+    return {"start": times[0], "end": times[-1], **figures}, groups_table(times, apart, strata)
 
 
 def _table(rows: list[dict[str, Any]]) -> pl.DataFrame:

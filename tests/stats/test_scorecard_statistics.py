@@ -49,3 +49,13 @@ def test_a_yes_or_no_score_still_has_a_top_and_a_bottom():
         np.array([[0.0, 0, 0, 1, 1, 1], [1] * 6]), np.tile(np.arange(6.0), (2, 1)), 5
     )
     assert_allclose(strata.top_minus_bottom, [3, np.nan])
+
+
+def test_large_grids_are_ranked_in_batches_to_the_same_result():
+    rng = np.random.default_rng(0)
+    scores, labels = rng.normal(size=(2, 300, 400)), rng.normal(size=(300, 400))
+    scores[0, rng.random(labels.shape) < 0.1] = np.nan
+    one_by_one = [information_coefficient(scores[:, bar], labels[bar]) for bar in range(300)]
+    assert_allclose(information_coefficient(scores, labels), np.transpose(one_by_one))
+    last = Strata.of(scores[0, -1:], labels[-1:], 5)
+    assert_allclose(Strata.of(scores[0], labels, 5).returns[-1:], last.returns)

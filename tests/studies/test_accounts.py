@@ -251,3 +251,16 @@ def test_profit_goes_to_the_group_that_a_symbol_was_in_at_the_time():
     )
     by_group = dict(result.table("group_profits")["group", "pnl"].rows())
     assert by_group == pytest.approx({"new": 10.5, "old": 5, None: -5.25})
+
+
+def test_a_delisting_ends_the_trip_at_its_loss():
+    close = np.full((12, 2), 10.0)
+    close[3:, 1] = NAN
+    prices = long_table(close=close).with_columns(
+        delisting_return=pl.when(symbol="S01", timestamp=weekdays(3)[2].item()).then(-0.3)
+    )
+    strategies = {"equal": {"portfolio": {"rule": "all", "rebalance": 100}}}
+    result = backtest(prices, strategies, capital=100, execution=AT_CLOSE, costs={"bps": 0})
+    trip = result.table("round_trips").row(0, named=True)
+    assert (trip["symbol"], trip["exit"], trip["open"]) == ("S01", weekdays(4)[3].item(), False)
+    assert (trip["pnl"], trip["return"]) == pytest.approx((-15, -0.3))

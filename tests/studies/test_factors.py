@@ -150,6 +150,12 @@ def test_each_kind_of_feature_is_recognised():
     assert without_ic["notes"].null_count() == 0
 
 
+def test_there_is_no_t_with_as_many_lags_as_periods():
+    row = row_of(of_panel(lags=36), "good")
+    assert (row["t_nw"], row["significant"]) == (None, None)
+    assert "more periods than lags" in row["notes"]
+
+
 def test_normalising_ranks_within_each_period():
     result = of_panel(normalize=True, method="pearson")
     gappy = pl.col("gappy").fill_nan(None)
@@ -292,6 +298,8 @@ TWICE = pl.DataFrame({"timestamp": weekdays(1).repeat(2), "symbol": "A", "x": [1
         (PANEL, "--target ret --lags -1", "--lags"),
         (PANEL, "--target ret --set costs.bps=5", "would change nothing"),
         (PANEL, "--target ret --set factors.models.m.score=good", "expected model"),
+        (PANEL, "--target ret --prices other.csv", "either data or factors.panel"),
+        (PANEL, "--target ret --set label.horizon=50", "resolves in time"),
         (PANEL, "--target macro", "no cross-sectional IC"),
         (PANEL.drop("split"), "--target ret --set factors.models.m.model=ols", "needs a split"),
         (PANEL.drop("timestamp"), "--target ret", "no 'timestamp' column"),

@@ -40,6 +40,7 @@ def load_screening(source: Any, overrides: Sequence[Override] = ()) -> Config:
         )
     elif not (has_prices := isinstance(source, Experiment)):
         source = {"name": _name_of(source), "factors": {"panel": source}}
+    has_prices |= any(override.key[0] == "data" for override in overrides)
     filled = [Override(("strategies",), _NO_STRATEGY, "bt factors", replaces=True)]
     if not has_prices:
         filled.append(Override(("data",), _NO_PRICES, "bt factors"))

@@ -36,7 +36,7 @@ class Figure:
 
 _FLAT = "the returns do not vary"
 _NO_TRIPS = "no round trip ended"
-_NO_FALL = "equity never fell"
+_NO_FALL = "equity never fell, or is too large to state"
 _NO_CALLS = "no score has a label that resolved"
 _ONE_WAY = "all calls, or all labels, go one way"
 _FEW = "too few symbols have scores that differ, or too few labels resolved"

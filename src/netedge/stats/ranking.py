@@ -1,13 +1,17 @@
 """How well scores order what follows. Symbols are the last axis."""
 
+import math
 from typing import Literal
 
 import bottleneck
 import numpy as np
 
-from netedge.core.arrays import Bools, Floats, Ints, divide
+from netedge.core.arrays import Bools, Floats, Ints, divide, finite, slices
+from netedge.core.tasks import on_threads
 
 IC_MIN_SYMBOLS = 5
+BATCH_CELLS = 100_000
+"""Ranked at once: few enough to stay near the processor."""
 
 Method = Literal["spearman", "pearson"]
 
@@ -30,18 +34,30 @@ def information_coefficient(scores: Floats, labels: Floats, method: Method = "sp
     """
     if scores.shape[-1] < IC_MIN_SYMBOLS:
         return np.full(scores.shape[:-1], np.nan)
+    if scores.ndim < 2 or scores.size <= BATCH_CELLS:
+        return _correlation(scores, labels, method)
+    *shape, n_bars, n_symbols = scores.shape
+    labels = np.broadcast_to(labels, (*labels.shape[:-2], n_bars, n_symbols))
+    parts = on_threads(
+        lambda bars: _correlation(scores[..., bars, :], labels[..., bars, :], method),
+        slices(n_bars, BATCH_CELLS // (math.prod(shape) * n_symbols)),
+    )
+    return np.concatenate(list(parts), axis=-1)
+
+
+def _correlation(scores: Floats, labels: Floats, method: Method) -> Floats:
     unlabelled = np.isnan(labels)
     missing = np.isnan(scores) | unlabelled
     x = _deviations(scores, missing, method)
     y = _deviations(labels, unlabelled if (missing == unlabelled).all() else missing, method)
-    return np.where(
-        missing.shape[-1] - missing.sum(axis=-1) >= IC_MIN_SYMBOLS, cosine(x, y), np.nan
-    )
+    count = missing.shape[-1] - missing.sum(axis=-1)
+    return np.where(count >= IC_MIN_SYMBOLS, cosine(x, y), np.nan)
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def cosine(x: Floats, y: Floats) -> Floats:
     """The correlation of values that are already centred."""
-    return divide(np.vecdot(x, y), np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))
+    return divide(np.vecdot(x, y), finite(np.asarray(np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))))
 
 
 def _deviations(values: Floats, missing: Bools, method: Method) -> Floats:

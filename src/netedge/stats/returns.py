@@ -36,6 +36,7 @@ def sortino(excess: Floats, periods_per_year: float = 1.0) -> Floats:
     return divide(excess.mean(axis=-1) * periods_per_year**0.5, downside)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # equity that is too large to state is missing
 def drawdown(returns: Floats) -> Floats:
     """Equity against its peak so far, less 1. Starting capital is the first peak."""
     equity = np.cumprod(1 + returns, axis=-1)

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from netedge.core.arrays import Bools, Floats, Ints, divide
+from netedge.core.arrays import Bools, Floats, Ints, divide, finite
 from netedge.stats.inference import normal_cdf
-from netedge.stats.ranking import IC_MIN_SYMBOLS, average_ranks
+from netedge.stats.ranking import BATCH_CELLS, IC_MIN_SYMBOLS, average_ranks
 
 Column = NDArray[np.floating[Any]]
 """(rows,) NaN where missing."""
 
-_BATCH_CELLS = 100_000  # small enough to stay near the processor
 _RANK_RANGES = ((-0.5, 0.5), (0.0, 1.0), (-1.0, 1.0))
 _PERIODS_INSPECTED = 12
 
@@ -53,7 +52,7 @@ def batches(first_row: Ints, n_columns: int, chosen: Bools) -> Iterator[Batch]:
     start, widest = 0, 0
     breaks = np.diff(chosen, prepend=chosen[0]).tolist()
     for period, size in enumerate(np.diff(first_row).tolist()):
-        too_large = (period + 1 - start) * max(widest, size) * n_columns > _BATCH_CELLS
+        too_large = (period + 1 - start) * max(widest, size) * n_columns > BATCH_CELLS
         if period > start and (too_large or breaks[period]):
             yield Batch.of(first_row, start, period)
             start, widest = period, 0
@@ -101,6 +100,7 @@ def _are_ranks(periods: list[Floats], low: float, high: float) -> bool:
     return False
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def pair_sums(values: Floats) -> Floats:
     """Of (features, rows), over the rows that each pair shares: count, sum x, sum x², sum xy.
 
@@ -118,10 +118,11 @@ def pair_sums(values: Floats) -> Floats:
     return sums
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def correlations(sums: Floats) -> Floats:
     """(features, features) Pearson correlations from `pair_sums`."""
     count, total, squares, products = sums
-    variance = squares - divide(total * total, count)
+    variance = finite(squares - divide(total * total, count))
     variance[(variance <= 1e-12 * squares) | (count < IC_MIN_SYMBOLS)] = np.nan
     covariance = products - divide(total * total.T, count)
     return divide(covariance, np.sqrt(variance * variance.T)).clip(-1, 1)

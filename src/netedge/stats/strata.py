@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from netedge.core.arrays import Floats, Ints, divide
-from netedge.stats.ranking import average_ranks, cosine
+from netedge.core.arrays import Floats, Ints, divide, slices
+from netedge.core.tasks import on_threads
+from netedge.stats.ranking import BATCH_CELLS, average_ranks, cosine
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,12 @@ class Strata:
 
         A symbol's group follows from its average rank, so equal scores share one.
         """
+        periods = slices(len(scores), BATCH_CELLS // scores.shape[1])
+        parts = list(on_threads(lambda at: cls._of(scores[at], returns[at], n_groups), periods))
+        return cls(np.vstack([p.counts for p in parts]), np.vstack([p.returns for p in parts]))
+
+    @classmethod
+    def _of(cls, scores: Floats, returns: Floats, n_groups: int) -> "Strata":
         known = ~(np.isnan(scores) | np.isnan(returns))
         count = known.sum(axis=1)
         known[count < n_groups] = False

@@ -1,13 +1,12 @@
 """How a strategy's scores fared, whatever its rule made of them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from netedge.core.arrays import Floats, Ints
-from netedge.core.tasks import on_threads
 from netedge.features.labels import forward_returns
 from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
 from netedge.stats.series import Estimate
@@ -123,16 +122,14 @@ def decay_table(study: Study, results: Sequence[Result]) -> pl.DataFrame:
     panel, delay = study.panel.window(bars), study.purge - horizon
     at_open = label.start == "fill" and study.experiment.execution.fill == "next_open"
 
-    def at_horizon(length: int) -> Iterator[tuple[object, ...]]:
+    rows = []
+    for length in sorted({n for n in horizons if ranked and n + delay < len(bars)}):
         ahead = forward_returns(panel, length, delay, at_open=at_open)
         for result in ranked:
             decisions, scores = result.outcome.decisions, result.outcome.scores[0]
             series = information_coefficient(scores, ahead[decisions - bars.start])
             if (ic := Estimate.of(series, overlap(decisions, length + delay))).periods:
-                yield result.name, length, ic.mean, ic.t_nw, ic.periods
-
-    lengths = sorted({n for n in horizons if ranked and n + delay < len(bars)})
-    rows = [row for part in on_threads(lambda n: list(at_horizon(n)), lengths) for row in part]
+                rows.append((result.name, length, ic.mean, ic.t_nw, ic.periods))
     order = {result.name: place for place, result in enumerate(ranked)}
-    rows.sort(key=lambda row: order[str(row[0])])
+    rows.sort(key=lambda row: order[row[0]])
     return pl.DataFrame(rows, ["strategy", "horizon", "ic_mean", "ic_t", "n_periods"], orient="row")

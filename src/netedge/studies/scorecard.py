@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Floats, Ints
+from netedge.core.arrays import Floats, Ints, finite
 from netedge.stats.figures import FIGURES, OF_SCORES, Figure
 from netedge.stats.returns import compounded
 from netedge.stats.stretch import Account, Stretch
@@ -21,6 +21,7 @@ from netedge.studies.tables import Result
 _TYPES = {"count": pl.Int64, "time": pl.Int64, "flag": pl.Boolean}
 
 
+@np.errstate(over="ignore", invalid="ignore")  # money that is too large to state is missing
 def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.DataFrame]:
     """A table that would have no rows is left out."""
     bars = results[0].outcome.bars
@@ -76,16 +77,15 @@ def _figures(stretch: Stretch, ruin: float) -> dict[str, Any]:
         return "the strategy was ruined" if figure.void_on_ruin and ruin <= last else None
 
     undefined = defaultdict(list)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for name, figure in FIGURES.items():
-            value = None if (reason := ruled_out(figure)) else figure.compute(stretch)
-            row[name] = None
-            if value is not None and math.isfinite(value):
-                row[name] = value.item() if hasattr(value, "item") else value
-            elif is_idle and not reason and figure.section not in OF_SCORES:
-                undefined["nothing was held"].append(name)
-            else:
-                undefined[reason or figure.why_undefined].append(name)
+    for name, figure in FIGURES.items():
+        value = None if (reason := ruled_out(figure)) else figure.compute(stretch)
+        row[name] = None
+        if value is not None and math.isfinite(value):
+            row[name] = value.item() if hasattr(value, "item") else value
+        elif is_idle and not reason and figure.section not in OF_SCORES:
+            undefined["nothing was held"].append(name)
+        else:
+            undefined[reason or figure.why_undefined].append(name)
     notes = (f"No {', '.join(names)}: {reason}." for reason, names in undefined.items())
     return {**row, "notes": " ".join(notes) or None}
 
@@ -127,7 +127,7 @@ def _period_returns(whole: Stretch, calendar: list[tuple[Ints, dict[str, Any]]])
                 "net": compounded(whole.net, starts),
                 "gross": compounded(before_costs.gross[0], starts),
                 "benchmark": compounded(before_costs.benchmark, starts),
-                "pnl": np.add.reduceat(account.pnl, starts),
+                "pnl": finite(np.add.reduceat(account.pnl, starts)),
                 "fees": np.add.reduceat(account.fees, starts),
             }
         )

@@ -157,6 +157,9 @@ def sample_of_panel(experiment: Experiment, warn: Warn) -> Sample:
     if settings.split == TRAIN and (split or folds):
         screened = _training(labels, horizon, source)
         screened &= periods < (folds[0].test.start - horizon if folds else len(starts))
+    if not screened.any():
+        message = f"no training period's target resolves in time, {horizon:,} periods ahead"
+        raise ConfigError(Problem(("label", "horizon"), message))
     return Sample(
         experiment=experiment.model_copy(
             update={"label": experiment.label.model_copy(update={"horizon": horizon})}

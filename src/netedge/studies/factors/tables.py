@@ -1,12 +1,12 @@
 """The tables of a factor study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Bools, Floats, slices
+from netedge.core.arrays import Bools, Floats, finite, slices
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.tasks import on_threads
@@ -22,11 +22,12 @@ STRONG_CORRELATION = 0.5
 _OTHER = "other"
 _BINS = 40
 _BATCHES_A_TASK = 8
+_NO_T = "No Newey-West t: it needs ICs that differ, and more periods than lags."
 _NO_IC = {
-    "macro": "It is a macro series, the same for all within a period, so it has no IC.",
-    "constant": "It is constant, so it has no IC.",
-    "empty": "It has no values.",
-    "cross_sectional": f"It varies over {IC_MIN_SYMBOLS} labelled rows in no screened period.",
+    "macro": "No IC for macro series, which are the same for all rows of a period.",
+    "constant": "No IC for a constant.",
+    "empty": "No IC without values.",
+    "cross_sectional": f"No IC: no screened period has {IC_MIN_SYMBOLS} labelled rows that vary.",
 }
 
 
@@ -72,7 +73,7 @@ class Measures:
                 ic[:, batch.periods] = information_coefficient(batch.grid(values), target, method)
                 if sample.screened[batch.periods.start]:
                     values -= centre
-                    sums += pair_sums(values)
+                    sums += finite(pair_sums(values))
             return sums
 
         sums = sum(on_threads(task, slices(len(work), _BATCHES_A_TASK)))
@@ -122,7 +123,9 @@ def screening_tables(
 def _factors(sample: Sample, ic: Floats, profiles: Sequence[Profile], warn: Warn) -> pl.DataFrame:
     def estimates(periods: Bools) -> list[Estimate]:
         lags = sample.experiment.factors.lags
-        return [Estimate.of(series[periods], sample.overlap, lags) for series in ic]
+        found = (Estimate.of(series[periods], sample.overlap, lags) for series in ic)
+        # As the lags pass the series' length, its variance shrinks to nothing.
+        return [e if e.lags < e.periods else replace(e, t_nw=np.nan) for e in found]
 
     found = estimates(sample.screened)
     plain, holm, false_discovery = p_values(np.array([estimate.t_nw for estimate in found]))
@@ -159,7 +162,7 @@ def _factors(sample: Sample, ic: Floats, profiles: Sequence[Profile], warn: Warn
 def _note(ic: Estimate, profile: Profile) -> str | None:
     if not ic.periods:
         return _NO_IC[profile.kind]
-    return "Its t needs two ICs that differ." if np.isnan(ic.t_nw) else None
+    return _NO_T if np.isnan(ic.t_nw) else None
 
 
 def _category_of(sample: Sample, warn: Warn) -> Mapping[str, str]:

@@ -7,7 +7,7 @@ from netedge.core.errors import InputError, StudyWarning
 from netedge.core.version import __version__
 
 if TYPE_CHECKING:
-    from netedge.api import Results, load_run, run, sweep
+    from netedge.api import Results, factors, load_run, run, sweep
     from netedge.config.experiment import Experiment
 
 __all__ = [
@@ -16,6 +16,7 @@ __all__ = [
     "Results",
     "StudyWarning",
     "__version__",
+    "factors",
     "load_run",
     "run",
     "sweep",

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from netedge.api.results import Results
-from netedge.config.load import Config, ConfigSource, Override, load_config
+from netedge.config.load import ConfigSource, Override, load_config
 from netedge.config.variation import split_key
 from netedge.core.errors import StudyWarning
 from netedge.core.journal import Journal
@@ -38,7 +38,7 @@ def run(
     """
     from netedge.studies.run import run
 
-    return Results(run(_loaded(config, prices, overrides), _options(how)).path)
+    return Results(run(load_config(config, _changes(prices, overrides)), _options(how)).path)
 
 
 def sweep(
@@ -55,7 +55,34 @@ def sweep(
     from netedge.studies.sweep import sweep
 
     keys = {**(grid or {}), **({} if cost_bps is None else {"costs.bps": cost_bps})}
-    return Results(sweep(_loaded(config, prices, overrides), keys, _options(how), where).path)
+    return Results(
+        sweep(load_config(config, _changes(prices, overrides)), keys, _options(how), where).path
+    )
+
+
+def factors(
+    source: Any,
+    *,
+    target: str | None = None,
+    method: str | None = None,
+    lags: int | None = None,
+    split: str | None = None,
+    normalize: bool | None = None,
+    prices: Any = None,
+    overrides: Overrides = (),
+    **how: Unpack[How],
+) -> Results:
+    """Screen features. `source` is a config, or a panel (a path or a frame) with a `target`."""
+    from netedge.studies.factors.screen import screen
+
+    keys = {
+        "target": target,
+        "method": method,
+        "lags": lags,
+        "split": split,
+        "normalize": normalize,
+    }
+    return Results(screen(source, _options(how), _changes(prices, overrides), **keys).path)
 
 
 def load_run(run: str | Path = "latest", *, runs_dir: str | Path | None = None) -> Results:
@@ -63,7 +90,7 @@ def load_run(run: str | Path = "latest", *, runs_dir: str | Path | None = None) 
     return Results(RunsFolder.at(runs_dir).find(run).path)
 
 
-def _loaded(config: ConfigSource, prices: Any, overrides: Overrides) -> Config:
+def _changes(prices: Any, overrides: Overrides) -> list[Override]:
     if isinstance(overrides, Mapping):
         overrides = [
             Override(split_key(key), value, "overrides") for key, value in overrides.items()
@@ -71,7 +98,7 @@ def _loaded(config: ConfigSource, prices: Any, overrides: Overrides) -> Config:
     first = (
         [] if prices is None else [Override(("data", "prices"), prices, "prices", replaces=True)]
     )
-    return load_config(config, [*first, *overrides])
+    return [*first, *overrides]
 
 
 class _WarningJournal(Journal):

@@ -131,8 +131,10 @@ def heat_map(
     number_format: str = ".2~f",
     **more: Any,
 ) -> Spec:
-    """(y, x) values, on a scale that is centred on zero."""
+    """(y, x) values, on a scale that is centred on zero. A small map shows them in its cells."""
+    written = {"texttemplate": f"%{{z:{number_format}}}"} if len(x) <= 6 and len(y) <= 12 else {}
     return {
+        **written,
         "type": "heatmap",
         "x": [label(name) for name in x],
         "y": [label(name) for name in y],

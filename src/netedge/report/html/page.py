@@ -13,7 +13,7 @@ from markupsafe import Markup
 from netedge.report.blocks import Block, Bullets, Heading, Remark
 from netedge.report.contents import contents
 from netedge.report.formats import printable
-from netedge.report.html import performance, scorecard, signals, sweep, tuning
+from netedge.report.html import factors, performance, scorecard, signals, sweep, tuning
 from netedge.report.html.chart import Chart, colours
 from netedge.store.files import write_whole
 from netedge.store.run import CONFIG, REPORT, Run
@@ -53,6 +53,10 @@ _SECTIONS: dict[str, dict[str, list[Source]]] = {
     "sweep": {
         "Charts": [sweep.cost_curves, sweep.against_turnover, sweep.heat_maps, sweep.key_curves],
         "All rows": [sweep.all_rows],
+    },
+    "factors": {
+        "Features": [factors.ic_bars, factors.correlations],
+        "The panel": [factors.coverage, factors.target_distribution],
     },
 }
 

@@ -67,7 +67,7 @@ def _curves(run: Run, table: pl.DataFrame, key: str, unit: str, title: str) -> C
     along = ch.axis(unit) if numeric else ch.categories(unit)
     low, high = table[key].min(), table[key].max()
     if isinstance(low, int | float) and isinstance(high, int | float) and 0 < 200 * low < high:
-        along = ch.axis(f"{unit} (log scale)", type="log", dtick=1)
+        along = ch.axis(f"{unit} (log scale)", "~s", type="log", dtick=1)
     return Chart(
         title,
         reading if banded else "One line for each strategy.",
@@ -90,7 +90,11 @@ def heat_maps(run: Run) -> Iterator[Chart]:
             f"Net Sharpe of {name} by {across} and {down}" + f", at {setting(cost)} bps" * at_cost,
             "A broad patch of colour is more believable than a lone bright cell."
             + f" Each cell is the median over {', '.join(others)}." * bool(others),
-            [ch.heat_map([setting(v) for v in x], [setting(v) for v in y], values, "net Sharpe")],
+            [
+                ch.heat_map(
+                    [setting(v) for v in x], [setting(v) for v in y], values, "net Sharpe", ".2f"
+                )
+            ],
             {
                 "xaxis": ch.categories(ch.label(across), nticks=12),
                 "yaxis": ch.categories(ch.label(down), nticks=12),
@@ -144,7 +148,7 @@ def all_rows(run: Run) -> Iterator[Block]:
     yield Remark("Choose a heading to sort by it.")
     columns = [
         STRATEGY,
-        *(Column(key, key, setting) for key in grid_keys(run)),
+        *(Column(key, key.rpartition(".")[2], setting) for key in grid_keys(run)),
         Column("cost_bps", "cost bps", setting),
         *SUMMARY_COLUMNS[1:],
         Column("breakeven_bps", "break-even bps", bps),

@@ -5,9 +5,12 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from netedge.config.load import load_config
 from netedge.core.errors import InputError
+from netedge.studies.options import Options
+from netedge.studies.sweep import sweep
 from tests.portfolio.trading import market, steady, traded
-from tests.support import CONFIGS, backtest, bt, long_table, saved, weekdays
+from tests.support import CONFIGS, backtest, bt, config_of, long_table, saved, weekdays
 
 NAN = np.nan
 HEDGED = {"rule": "long_short", "n": 1}
@@ -181,6 +184,15 @@ def test_a_run_itemises_its_costs_and_can_be_repeated():
     again = bt("run", run.path / "config.yaml", "--out", "again")
     assert "Costs a year of s" in again.said
     assert pl.read_parquet("again/returns.parquet").equals(returns)
+
+
+def test_files_of_costs_can_be_swept_and_are_hashed():
+    files = [file_of(symbol=["S00", "S01"], half_spread_bps=[bps] * 2) for bps in (1, 30)]
+    config = load_config(config_of(steady(PAIR), {"s": {"score": "x"}}))
+    run = sweep(config, {"costs.spreads": files}, Options(use_cache=False))
+    # One entry at a half-spread, and one exit; 10 bps is the default flat cost.
+    assert_allclose(run.table("sweep")["ann_return_net"], [-252 * 0.0022 / 4, -252 * 0.008 / 4])
+    assert set(files) <= run.manifest["inputs"].keys()
 
 
 def test_a_sweep_of_capital_gives_a_capacity_curve():

@@ -68,8 +68,9 @@ def test_a_failed_solve_keeps_the_holdings_and_is_reported(monkeypatch):
     monkeypatch.setattr(cp.Problem, "solve", second_fails)
     monkeypatch.setattr("netedge.studies.verdict._SMALL_JOB", 0)
     run = backtest(long_table(**market(6, 93, 4)), {"s": {"score": "abs(x)"}}, portfolio=OPTIMIZE)
-    assert run.table("events").rows() == [
-        (np.datetime64("2020-03-25").item(), None, "s", "failed_solve")
+    assert run.table("events").cast(str)["timestamp", "event"].rows() == [
+        ("2020-01-01", "lacked_data"),
+        ("2020-03-25", "failed_solve"),
     ]
     assert run.table("trades")["timestamp"].n_unique() == 3  # two of three fills, and the exit
     assert "The solver failed on 1 decision of s" in (run.path / "summary.md").read_text()

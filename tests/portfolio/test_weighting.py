@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,7 +10,7 @@ from netedge.core.errors import InputError
 from netedge.portfolio import allocation
 from netedge.portfolio.risk import Covariance
 from tests.portfolio.trading import market, sectors, steady, traded
-from tests.support import long_table, saved, weekdays
+from tests.support import backtest, bt, long_table, saved, weekdays
 
 NAN = np.nan
 HEDGED = {"rule": "long_short"}
@@ -117,7 +119,8 @@ def test_a_failed_weighting_keeps_the_holdings(monkeypatch):
     monkeypatch.setitem(allocation.ALLOCATIONS, "hrp", lambda covariance: next(answers))
     portfolio = {"n": 3, "weighting": "hrp", "rebalance": 25, "max_weight": 0.5}
     run = traded(long_table(**market(0, 80)), portfolio)
-    assert run.events() == [(50, "failed_solve", None)]
+    assert run.events() == [(0, "lacked_data", None), (50, "failed_solve", None)]
+    assert run.outcome.failed_solves.tolist() == [1]
     assert_allclose(run.after[2], run.before[2])
     assert run.after[2].sum() == pytest.approx(1)
 
@@ -133,6 +136,14 @@ def test_a_file_of_weights_is_traded_on_its_own_dates():
     run = traded(long_table(**market(0, 10, 3)), strategy=file, execution={})
     assert (run.rows + run.ledger.bars.start).tolist() == [2, 7]
     assert_allclose(run.after, [[0.6, -0.3, 0], [0, 0, 1]])
+
+
+def test_a_run_of_weights_can_be_repeated_from_a_wide_file_in_another_case():
+    Path("w.csv").write_text("Date,s00,s01\n2020-01-02,60%,40%\n2020-01-09,,100%\n")
+    run = backtest(long_table(**market(0, 10, 3)), {"w": {"weights": "w.csv"}})
+    assert run.table("holdings")["weight"].to_list() == [0.6, 0.4, 1]
+    assert bt("run", run.path / "config.yaml", "--out", "again").status == 0
+    assert pl.read_parquet("again/returns.parquet").equals(run.table("returns"))
 
 
 def test_a_backtests_own_holdings_give_its_returns_again():

@@ -15,7 +15,7 @@ FOR_GOOD = Span(900, "Y")
 def dated_request(value: str, panel: Panel) -> Request:
     """For `timestamp, symbol, VALUE`, or a column for each symbol. One asset needs no symbol."""
     keys = KEYS if len(panel.own_symbols()) > 1 else KEYS[:1]
-    return Request([*keys, value], wide_as=value, as_text=True)
+    return Request([*keys, value], wide_as=value)
 
 
 def distinct(table: pl.DataFrame, source: Source) -> pl.DataFrame:

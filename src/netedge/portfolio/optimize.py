@@ -59,9 +59,10 @@ class Optimize(TargetRule[OptimizeKeys]):
         usable = volatility > 0
         if buckets.codes is not None:
             usable &= buckets.codes[0] > 0
+        decisions = self.with_data(decisions, usable[None])
         targets = np.zeros((len(self.variants), *decisions.priced.shape))
         for variant, scores in enumerate(decisions.by_variant(decisions.scores)[:, 0]):
-            if not (columns := np.flatnonzero(usable & ~np.isnan(scores))).size:
+            if not (columns := np.flatnonzero(~np.isnan(scores))).size:
                 continue
             keys = self.variants[variant]
             expected = _expected_returns(keys, scores[columns], volatility[columns])

@@ -71,7 +71,7 @@ class TopN(TargetRule[RankedKeys]):
         if buckets.codes is not None:
             usable = (buckets.codes > 0) & (True if usable is None else usable)
         if usable is not None:
-            decisions = replace(decisions, scores=np.where(usable, decisions.scores, np.nan))
+            decisions = self.with_data(decisions, usable)
         allowed = {side: self._allowed(decisions, side) for side in self.sides}
         slots = self._select(decisions, buckets, allowed)
         filled = {side: slots[side] & allowed[side] for side in self.sides}
@@ -170,8 +170,8 @@ class Given(TargetRule[TargetKeys]):
     keys = (*VOLATILITY_KEYS, *TARGET_KEYS)
 
     def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
-        weights = np.nan_to_num(decisions.by_variant(decisions.scores))
         if self.uses("target_vol"):
-            weights *= self.risk.volatility(decisions.bars) > 0
+            decisions = self.with_data(decisions, self.risk.volatility(decisions.bars) > 0)
+        weights = np.nan_to_num(decisions.by_variant(decisions.scores))
         # A halt hides the weight that was given, and is no reason to sell.
         return np.where(decisions.priced, weights, np.nan)

@@ -13,6 +13,9 @@ from netedge.data.inputs import Inputs
 
 Keys = TypeVar("Keys", covariant=True)
 
+FAILED_SOLVE = "failed_solve"
+LACKED_DATA = "lacked_data"
+
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
@@ -70,7 +73,7 @@ class Orders:
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """Things of one kind that a reader of the results should know of: stops, or failed solves."""
+    """Things of one kind that a reader of the results should know of, such as stops."""
 
     kind: str
     variant: Ints

@@ -11,8 +11,6 @@ from netedge.core.arrays import Floats
 from netedge.core.errors import import_extra
 from netedge.portfolio.risk import Covariance
 
-FAILED_SOLVE = "failed_solve"
-
 _ONE_AT_A_TIME = threading.Lock()  # CVXPY numbers its variables from one unguarded counter
 
 Statement = Callable[[Any, Any], tuple[Any, list[Any]]]

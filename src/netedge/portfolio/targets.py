@@ -7,17 +7,25 @@ A step whose keys are not given is skipped. Only turnover controls and stops nee
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import Field
 
-from netedge.core.arrays import Floats, Ints
+from netedge.core.arrays import Bools, Floats, Ints
 from netedge.portfolio.buckets import Buckets, share
 from netedge.portfolio.caps import CapKeys, Caps
 from netedge.portfolio.risk import Risk
-from netedge.portfolio.rule import Context, Decisions, Events, Orders, Rule
-from netedge.portfolio.solver import FAILED_SOLVE
+from netedge.portfolio.rule import (
+    FAILED_SOLVE,
+    LACKED_DATA,
+    Context,
+    Decisions,
+    Events,
+    Orders,
+    Rule,
+)
 from netedge.portfolio.stops import STOP_KEYS, STOPS
 from netedge.portfolio.turnover import BRAKES, Brakes, TurnoverKeys
 
@@ -91,6 +99,14 @@ class TargetRule(Rule[Keys]):
         column = self.variants[0].group if self.uses("max_group_weight") else None
         groups = Buckets.of(self.context.inputs, column, bars)
         return Caps(self.optional("max_weight"), self.optional("max_group_weight"), groups)
+
+    def with_data(self, decisions: Decisions, usable: Bools) -> Decisions:
+        """With scores only where `usable`: for symbols with the history, size and group needed."""
+        passed_over = np.asarray((~usable & ~np.isnan(decisions.scores)).any(axis=2))
+        variant, decision = np.nonzero(decisions.by_variant(passed_over))
+        if variant.size:
+            self.events.append(Events(LACKED_DATA, variant, decisions.bars[decision]))
+        return replace(decisions, scores=np.where(usable, decisions.scores, np.nan))
 
     def note_failed_solve(self, variant: int, bar: int) -> None:
         self.events.append(Events(FAILED_SOLVE, np.array([variant]), np.array([bar])))

@@ -7,7 +7,7 @@ import polars as pl
 
 from netedge.core.errors import listing
 from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
-from netedge.portfolio.solver import FAILED_SOLVE
+from netedge.portfolio.rule import FAILED_SOLVE, LACKED_DATA
 from netedge.report.formats import bps, number, percent, plural
 from netedge.store.run import Run
 
@@ -124,6 +124,11 @@ def _events(run: Run) -> Iterator[str]:
         if stops.height:
             counts = ", ".join(f"{kind} {count:,}" for kind, count in stops.iter_rows())
             yield f"Positions of {name} that were stopped: {counts}."
+        if (lacking := rows.filter(event=LACKED_DATA)["timestamp"]).len():
+            yield (
+                f"On {plural(len(lacking), 'decision')}, {name} passed over symbols that lacked "
+                f"the history, size or group that it needs: {listing(lacking, 3)}."
+            )
         if (failed := rows.filter(event=FAILED_SOLVE)["timestamp"]).len():
             yield (
                 f"The solver failed on {plural(len(failed), 'decision')} of {name}, which kept its "

@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
+from netedge.portfolio.rule import FAILED_SOLVE
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
 from netedge.report.formats import SIMULATED, Column, number, percent, plural, setting
 from netedge.store.run import Run
@@ -75,8 +76,10 @@ def _totals(run: Run, account: dict[str, Any]) -> Iterator[str]:
     for event in account["events"]:
         if event["symbol"]:
             yield f"{event['symbol']} has reached its {event['event']}."
-        else:
+        elif event["event"] == FAILED_SOLVE:
             yield "The solver failed on this decision, so the strategy keeps its holdings."
+        else:
+            yield "Some symbols lack the history, size or group that the strategy needs."
     if outside := account["outside_universe"]:
         each = ", ".join(f"{symbol} {setting(shares)}" for symbol, shares in outside.items())
         yield f"Outside the universe, left alone and not counted in capital: {each}."

@@ -10,6 +10,7 @@ import numpy as np
 from netedge.core.arrays import Floats, Ints, as_slice
 from netedge.costs.terms import Pricing, price
 from netedge.ledger.ledger import Ledger
+from netedge.portfolio.rule import FAILED_SOLVE
 from netedge.stats.inference import newey_west_lags, newey_west_t
 from netedge.stats.performance import Performance
 from netedge.stats.ranking import information_coefficient
@@ -58,6 +59,15 @@ class Outcome:
     @cached_property
     def exposure(self) -> Floats:
         return self._series(lambda ledger: ledger.exposure)
+
+    @cached_property
+    def failed_solves(self) -> Ints:
+        """(variants,) the decisions on which each kept its holdings for want of a solution."""
+        counts = np.zeros(len(self.signal), np.int64)
+        for events in (events for ledger in self.ledgers for events in ledger.events):
+            if events.kind == FAILED_SOLVE:
+                np.add.at(counts, events.variant, 1)
+        return counts
 
     @cached_property
     def benchmark(self) -> Floats:

@@ -52,8 +52,8 @@ class Study:
     """(bars, symbols)"""
     catalog: Catalog
     predictions: Mapping[Predictions, Joined]
-    hashes: Mapping[str, str]
-    """The content hash of every input, by path."""
+    hashes: dict[str, str]
+    """The content hash of every input, by path. A level of costs adds its files as it is made."""
     purge: int
     """The bars that a label takes to resolve."""
     folds: tuple[Fold, ...]
@@ -131,7 +131,11 @@ class Study:
         """Its own level of costs, or that of a variation on the experiment."""
         experiment = experiment or self.experiment
         costs, capital = experiment.costs, experiment.capital
-        return self.cost_data.pricing(costs, capital, self.periods_per_year, warn)
+        pricing = self.cost_data.pricing(costs, capital, self.periods_per_year, warn)
+        for source in cost_files(costs).values():
+            if source.path not in self.hashes:
+                self.hashes[source.path] = fingerprint(source)
+        return pricing
 
     def context(self, window: Window, pricing: Pricing) -> Context:
         """What a rule may read in this window."""
@@ -189,7 +193,7 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
         for source in {s.weights: None for s in experiment.strategies.values() if s.weights}
     }
     folds = _shared_part(folds, [*predictions.values(), *weights.values()], inputs.panel, warn)
-    files = (*sources, *weights, *cost_files(experiment.costs).values())
+    files = (*sources, *weights)
     study = Study(
         experiment=experiment,
         inputs=inputs,

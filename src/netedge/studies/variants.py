@@ -45,6 +45,7 @@ class Resolver:
     def __init__(self, study: Study, warn: Warn) -> None:
         self._study = study
         self._warn = warn
+        self._checked_weights: set[DatedSource] = set()
 
     def variant(
         self, name: str, strategy: Strategy, pricing: Pricing, chosen: Mapping[str, Signal] = {}
@@ -149,7 +150,9 @@ class Resolver:
             return self._imported(source, study.predictions.get(source), (*key, "predictions"))
         if file := strategy.weights:
             signal = self._imported(file, study.weights.get(file), (*key, "weights"))
-            self._warn_of_ineligible(signal.predictions)
+            if file not in self._checked_weights:  # once, and not for each variant of a grid
+                self._checked_weights.add(file)
+                self._warn_of_ineligible(signal.predictions)
             return signal
         if strategy.blend:
             others = study.experiment.strategies

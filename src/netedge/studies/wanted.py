@@ -37,7 +37,7 @@ class Wanted:
     changed: Bools
     """(symbols,) what the backtest itself trades on this order."""
     events: list[tuple[str, int | None]]
-    """Stops and failed solves on this decision: the kind, and the symbol's column."""
+    """Stops and the like on this decision: the kind, and the symbol's column."""
 
 
 def study_through(experiment: Experiment, as_of: datetime | None, journal: Journal) -> Study:

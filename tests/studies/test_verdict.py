@@ -168,6 +168,16 @@ def test_the_seed_fixes_all_that_is_random():
     assert not first.table("baseline").equals(other.table("baseline"))
 
 
+@pytest.mark.parametrize(("edge", "status"), [(0.0, "fail"), (0.004, "pass")])
+def test_a_hedged_strategy_needs_a_lead_but_not_the_whole_interval(edge, status):
+    noise = np.random.default_rng(5).normal(0, 0.02, (500, 2))
+    returns = noise - noise.mean(axis=0) + [0.0015 + edge / 2, 0.0015 - edge / 2]
+    weights = saved(long_table(weight=np.tile([0.5, -0.5], (500, 1))))
+    result = backtest(long_table(fwd_ret=returns), {"pair": {"weights": weights}}, costs={"bps": 0})
+    check = checks_of(result)["benchmark"]
+    assert (check["status"], check["interval"][0] < 0) == (status, True)
+
+
 def test_ruin_fails():
     close = np.r_[np.linspace(100, 90, 50), np.full(50, 400.0)]
     short = {"score": "0 * close - 1", "portfolio": {"rule": "threshold", "enter": 0.5}}

@@ -18,9 +18,10 @@ def audit_blocks(run: Run) -> Iterator[Block]:
     yield Heading(f"Look-ahead: {plural(findings.height, 'finding')}")
     if audit["cuts"]:
         changed = findings["value"].null_count()
+        features = f"{plural(audit['features'], 'feature')}, " * bool(audit["features"])
         yield Remark(
             f"Recomputed with the data cut off after {', '.join(audit['cuts'])}: who is eligible, "
-            f"{plural(audit['features'], 'feature')}, and each strategy's scores and target "
+            f"{features}and each strategy's scores and target "
             f"weights. {'Some changed.' if changed else 'None changed.'}"
         )
     else:

@@ -78,13 +78,16 @@ def beats_benchmark(result: Result) -> Check:
     leads = resampled_sharpe_differences(own, benchmark, seed) * year**0.5
     # A resample in which either never moved has no Sharpe ratio, and shows no lead.
     low, high = np.quantile(np.nan_to_num(leads), [1 - CONFIDENCE, CONFIDENCE]).tolist()
-    is_close = np.corrcoef(own, benchmark)[0, 1] >= CLOSE_TO_BENCHMARK
-    needs = "the interval above 0" if is_close else "a lead, as it does not track the benchmark"
+    is_clear, needs = low > 0, "the interval above 0"
+    if not is_clear and np.corrcoef(own, benchmark)[0, 1] < CLOSE_TO_BENCHMARK:
+        psr = _metric("psr", performance)
+        is_clear = psr >= CONFIDENCE
+        needs = f"only a lead and a PSR of {CONFIDENCE:g} (it has {number(psr)}), as it does not track the benchmark"
     text = (
         f"Net Sharpe {number(sharpe)} against {number(to_beat)}: a lead of {number(lead)} "
         f"(90% interval {number(low)} to {number(high)}); needs {needs}."
     )
-    status = _status(passes=lead > 0 and (low > 0 or not is_close), fails=lead <= 0)
+    status = _status(passes=lead > 0 and is_clear, fails=lead <= 0)
     return Check("benchmark", status, lead, 0.0, text, (low, high))
 
 

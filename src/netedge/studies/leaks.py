@@ -103,7 +103,7 @@ def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> lis
             for name, values in sample.columns(joined, columns):
                 found += sample.closest("feature", name, values, readers(name))
     for name, grid in study.panel.fields.items():
-        if readers(name):
+        if readers(name) and name not in study.catalog.columns:
             values = [grid[sample.bars], grid[sample.bars - 1]]
             found += sample.closest("feature", name, values, readers(name))
     return found

@@ -53,4 +53,5 @@ def same_market(first: pl.DataFrame, second: pl.DataFrame) -> bool:
         return marks[covered & (marks <= ceiling)]
 
     fewer, more = sorted((comparable(first, second), comparable(second, first)), key=len)
-    return len(fewer) > 0 and 2 * int(np.isin(fewer, more).sum()) >= len(fewer)
+    found = more.take(np.searchsorted(more, fewer), mode="clip") == fewer
+    return len(fewer) > 0 and 2 * int(found.sum()) >= len(fewer)

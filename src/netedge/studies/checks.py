@@ -82,7 +82,10 @@ def beats_benchmark(result: Result) -> Check:
     if not is_clear and np.corrcoef(own, benchmark)[0, 1] < CLOSE_TO_BENCHMARK:
         psr = _metric("psr", performance)
         is_clear = psr >= CONFIDENCE
-        needs = f"only a lead and a PSR of {CONFIDENCE:g} (it has {number(psr)}), as it does not track the benchmark"
+        needs = (
+            f"only a lead and a PSR of {CONFIDENCE:g} (it has {number(psr)}), as it does not "
+            "track the benchmark"
+        )
     text = (
         f"Net Sharpe {number(sharpe)} against {number(to_beat)}: a lead of {number(lead)} "
         f"(90% interval {number(low)} to {number(high)}); needs {needs}."

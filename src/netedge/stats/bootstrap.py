@@ -7,11 +7,12 @@ import numpy as np
 from netedge.core.arrays import Floats, divide
 
 RESAMPLES = 1000
+_MOST_BLOCKS = 256
 _MOST_STEPS = 4096  # a longer series is resampled in steps of several bars
 
 
 def mean_block_length(bars: int) -> int:
-    return math.ceil(math.cbrt(bars))
+    return math.ceil(max(math.cbrt(bars), bars / _MOST_BLOCKS))
 
 
 def resampled_sharpe_differences(first: Floats, second: Floats, seed: int) -> Floats:
@@ -21,13 +22,13 @@ def resampled_sharpe_differences(first: Floats, second: Floats, seed: int) -> Fl
     sums, and a block's sums are a difference of running totals, so no resample is ever built.
     """
     step = math.ceil(len(first) / _MOST_STEPS)
-    terms = np.stack([np.ones(len(first)), first, second, first**2, second**2], axis=1)
-    terms = np.add.reduceat(terms, np.arange(0, len(first), step))
+    series = (np.ones(len(first)), first, second, first**2, second**2)
+    terms = np.stack([np.add.reduceat(one, np.arange(0, len(one), step)) for one in series], axis=1)
     steps = len(terms)
     running = np.concatenate([np.zeros_like(terms[:1]), terms, terms]).cumsum(axis=0)
 
     rng = np.random.default_rng(seed)
-    mean_length = max(mean_block_length(len(first)) / step, 1.5)
+    mean_length = mean_block_length(len(first)) / step
     blocks = steps / mean_length
     shape = (int(blocks + 5 * math.sqrt(blocks)) + 2, RESAMPLES)  # ample; spare ones are empty
     lengths = rng.standard_exponential(shape, np.float32) / -math.log1p(-1 / mean_length)

@@ -88,7 +88,7 @@ def test_a_rising_market_alone_earns_no_pass():
     assert (result.table("summary")["psr"] > 0.99).all()
     assert "pass" not in result.manifest["outcomes"]
     assert summary_of(result, "equal")["dsr"] is None
-    assert "No dsr" in summary_of(result, "equal")["notes"]
+    assert "No residual_sharpe, dsr" in summary_of(result, "equal")["notes"]
 
 
 def test_skill_passes_until_the_tries_are_too_many():

@@ -55,12 +55,6 @@ def _at_multiple(name: str, multiple: int) -> Metric:
     )
 
 
-RESIDUAL_SHARPE = Metric(
-    "The Sharpe ratio of net excess returns less `beta` times the benchmark's.",
-    lambda p: p.residual_sharpe * p.periods_per_year**0.5,
-)
-"""What the verdict stresses and `dsr` deflates."""
-
 METRICS: dict[str, Metric] = {
     "sharpe_gross": Metric(
         "Mean excess return over its sample deviation, times the root of the bars in a year.",
@@ -119,6 +113,10 @@ METRICS: dict[str, Metric] = {
         lambda p: returns.sharpe(p.net - p.before_costs.benchmark, p.periods_per_year),
     ),
     "psr": Metric("The probability that the true net Sharpe ratio is above zero.", _psr),
+    "residual_sharpe": Metric(
+        "The Sharpe ratio of net excess returns less `beta` times the benchmark's.",
+        lambda p: p.residual_sharpe * p.periods_per_year**0.5,
+    ),
     "breakeven_vs_benchmark_bps": Metric(
         "The cost a side that takes the lead over the benchmark; negative where there is no lead.",
         lambda p: _breakeven(p, p.before_costs.gross - p.before_costs.benchmark),

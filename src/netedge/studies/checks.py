@@ -16,7 +16,7 @@ from netedge.core.tasks import seed_from
 from netedge.report.formats import number, percent, plural
 from netedge.stats import returns
 from netedge.stats.bootstrap import resampled_sharpe_differences
-from netedge.stats.metrics import METRICS, RESIDUAL_SHARPE
+from netedge.stats.metrics import METRICS
 from netedge.stats.performance import Performance
 from netedge.studies.baseline import has_cross_section
 from netedge.studies.tables import Result
@@ -124,7 +124,7 @@ def _survives(name: str, sharpe: float, under: str) -> Check:
 def _survives_as(name: str, performance: Performance, under: str) -> Check:
     if performance.ruined[0]:
         return Check(name, "fail", None, 0.0, f"It loses everything {under}.")
-    return _survives(name, float(RESIDUAL_SHARPE.of(performance)[0]), under)
+    return _survives(name, _metric("residual_sharpe", performance), under)
 
 
 def doubled_costs(result: Result) -> Check:
@@ -138,7 +138,7 @@ def delay(delayed: Performance) -> Check:
 def without_best_year(result: Result) -> Check:
     performance, year = result.performance, result.performance.periods_per_year
     residual = performance.residual[0]
-    if math.isnan(RESIDUAL_SHARPE.of(performance)[0]):
+    if math.isnan(_metric("residual_sharpe", performance)):
         return _undefined("best_year", 0.0, "It has no residual Sharpe.")
     times = result.outcome.study.panel.timestamps[result.outcome.bars]
     years = times.astype("datetime64[Y]").astype(np.int64) + 1970

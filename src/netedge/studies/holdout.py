@@ -42,16 +42,15 @@ def holdout(config: Config, strategy: str | None, options: Options) -> Run:
             judged.tables["looks"] = looks = _looks(judged.standing)
             judged.facts["holdout"] = _facts(judged.standing, name, looks.height)
             judged.verdict["holdout_looks"] = looks.height
-    settled = {
-        key: getattr(study.experiment.evaluation, key) for key in ("val_size", "periods_per_year")
-    }
-    restored = {
-        "evaluation": given.evaluation.model_copy(update=settled),
-        "prior_trials": given.prior_trials,
-    }
-    return judged.published(
-        "holdout", study.experiment.model_copy(update=restored).written_out(), options
-    )
+    return judged.published("holdout", _written_out(given, study.experiment), options)
+
+
+def _written_out(given: Experiment, used: Experiment) -> dict[str, Any]:
+    """With the defaults that the data settled, but the validation folds that were given."""
+    settled = {key: getattr(used.evaluation, key) for key in ("val_size", "periods_per_year")}
+    evaluation = given.evaluation.model_copy(update=settled)
+    restored = {"evaluation": evaluation, "prior_trials": given.prior_trials}
+    return used.model_copy(update=restored).written_out()
 
 
 def _chosen(experiment: Experiment, name: str | None) -> str:

@@ -6,7 +6,7 @@ from netedge.config.strategy import Strategy
 from netedge.costs.terms import Pricing
 from netedge.folds.combinatorial import combinatorial_paths
 from netedge.signals.signal import fitted_in
-from netedge.stats.metrics import METRICS, RESIDUAL_SHARPE
+from netedge.stats.metrics import METRICS
 from netedge.studies.plans import Planner
 from netedge.studies.runner import Runner, altered
 from netedge.studies.study import Study
@@ -35,8 +35,7 @@ def paths_table(
         own = runner.on(study)
         plan = Planner(own, pricing).plan(first.name, strategy)
         performances[number] = own.follow(plan.stints, pricing).performance(pricing)
-    metrics = {**METRICS, "residual_sharpe": RESIDUAL_SHARPE}
-    figures = {name: [metric.of(p)[0] for p in performances] for name, metric in metrics.items()}
+    figures = {name: [metric.of(p)[0] for p in performances] for name, metric in METRICS.items()}
     return pl.DataFrame({"path": range(len(paths)), **figures}).fill_nan(None)
 
 

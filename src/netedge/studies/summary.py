@@ -19,7 +19,7 @@ MOMENTS = ("residual_t", "residual_bars", "residual_skew", "residual_kurtosis")
 def summarise(outcome: Outcome, performance: Performance) -> pl.DataFrame:
     """A row for each variant: every metric, then `notes`."""
     metrics = {name: metric.of(performance) for name, metric in METRICS.items()}
-    undefined = np.isnan(np.array([*metrics.values(), performance.residual_sharpe])).T
+    undefined = np.isnan(np.array([*metrics.values(), metrics["residual_sharpe"]])).T
     names = np.array([*metrics, "dsr"])
     notes = [
         _reasons(set(names[missing]), outcome, performance, variant) if missing.any() else None
@@ -79,7 +79,7 @@ _OTHER_REASONS = (
     (("cagr",), "growth is too large to state"),
     (("calmar",), "there is no drawdown, or no growth rate"),
     (("beta", "alpha"), "the benchmark does not vary"),
-    (("dsr",), "no return is left that can be told from the benchmark's"),
+    (("residual_sharpe", "dsr"), "no return is left that can be told from the benchmark's"),
     (("information_ratio",), "the returns are the benchmark's"),
     ([name for name in METRICS if name.endswith(("_2x", "_3x"))], "such costs would be ruin"),
 )

@@ -4,6 +4,7 @@ Scalars are typed more strictly than YAML 1.1 does it: `ON`, `NO` and `0050` sta
 are tickers, and `1e-3` is a number.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -19,6 +20,12 @@ from netedge.core.settings import Written, absolute_path
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9](_?\d){0,30})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9](_?\d)*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_CURES = {
+    "'\\t'": " Indent with spaces, not tabs.",
+    "'%'": " Put text that starts with % in quotes.",
+    "'`'": " Remove the ``` lines.",
+    "escape": " Write a Windows path in single quotes, or with forward slashes.",
+}
 
 
 @dataclass
@@ -50,6 +57,8 @@ def read_document(path: Path, through: tuple[Path, ...] = ()) -> Document:
         raise InputError(f"Cannot read {path}{named_by}: {error.strerror}.") from error
     if len(content) > limits.CONFIG_BYTES:
         raise InputError(f"{path} is past a config's limit of {limits.CONFIG_BYTES:,} bytes.")
+    # What is copied from a web page has no-break spaces, which YAML takes for letters.
+    content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")
     document = parse_document(content, str(path), path.absolute().parent)
     if not isinstance(document.values, dict):
         raise InputError(f"{path}: expected a YAML mapping of keys, such as data and strategies.")
@@ -69,6 +78,8 @@ def read_document(path: Path, through: tuple[Path, ...] = ()) -> Document:
 def parse_document(
     content: bytes | str, name: str, folder: Path, *, lines: bool = True
 ) -> Document:
+    if not lines and isinstance(content, str) and content.startswith("%"):
+        content = json.dumps(content)  # a date format on the command line, which YAML would refuse
     builder = _Builder(name, folder, lines)
     try:
         events = (e for e in yaml.parse(content, yaml.SafeLoader) if isinstance(e, _CONTENT))
@@ -79,7 +90,7 @@ def parse_document(
             builder.document.values = builder.value(event, events, ())
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark and lines else ""
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        hint = next((cure for cause, cure in _CURES.items() if cause in str(error.problem)), "")
         raise InputError(f"{name}{line}: not valid YAML: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error

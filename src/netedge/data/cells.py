@@ -61,7 +61,12 @@ class Block:
         time = pl.when(time.str.contains(":")).then(time).otherwise(time.str.zfill(6))
         sample = self.rows.select(time).drop_nulls().head(20).collect().to_series()
         if 2 * sample.str.contains(r"^(\d\d?:\d\d|\d{6}$)").sum() > len(sample):
-            day = pl.col(date).cast(pl.String).str.strip_chars().str.replace(r" 00:00:00\S*$", "")
+            day = (
+                pl.col(date)
+                .cast(pl.String)
+                .str.strip_chars()
+                .str.replace(r" 00:00:00\S*$|\.0$", "")
+            )
             joined = pl.concat_str(day, time, separator=" ", ignore_nulls=True)
             self.rows = self.rows.with_columns(joined.alias(date)).drop(clock)
 
@@ -94,7 +99,8 @@ def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
     for name in (name for name in dates if name in block.names):
         values = block.distinct(name).drop_nulls()
         days = read_times(values, block.source)[0]["written"].dt.date()
-        unread = values.filter(days.is_null() & tidied(values).is_not_null())
+        text = tidied(values)
+        unread = values.filter(days.is_null() & ~text.str.contains("9999|^nat$").fill_null(True))
         if len(unread) and (row := block.first(pl.col(name).is_in(unread.implode()))):
             raise InputError(_no_date(block, row, name))
         day = pl.col(name).replace_strict(values, days, default=None, return_dtype=pl.Date)
@@ -113,6 +119,8 @@ def _type_timestamps(block: Block, is_bars: bool) -> Zone:
     days = times["written"].dt.date()
     is_dates = (times["written"] == days.cast(pl.Datetime("us"))).all()
     if is_bars and not is_dates and _one_a_day(block, values, days):
+        if zone == "utc" and not block.source.timezone:
+            _refuse_eves(block, times["written"])
         known = _mapped(stamp, values, times["utc"])
         block.rows = block.rows.with_columns(known.alias(WRITTEN_TIME))
         block.notes.append("The bars are daily or slower, so each keeps the date that is written.")
@@ -141,6 +149,17 @@ def _one_a_day(block: Block, values: pl.Series, days: pl.Series) -> bool:
     return bars.height < 1.1 * dates
 
 
+def _refuse_eves(block: Block, times: pl.Series) -> None:
+    """Midnight east of Greenwich is the evening before in UTC: weeks run Sunday to Thursday."""
+    weekdays = times.dt.weekday()
+    if (weekdays == 7).any() and not weekdays.is_in([5, 6]).any() and (times.dt.hour() > 10).all():
+        raise InputError(
+            f"{block.source.path} has daily bars on Sundays and none on Fridays, so its UTC times "
+            "may fall on the day before. Beside the path, set the market's timezone, such as "
+            "Europe/Berlin."
+        )
+
+
 def _drop_remarks(block: Block, suspect: pl.Expr, key: str) -> None:
     """Of the rows that lack their key, drop blanks, notes, totals and repeated headers."""
     odd = block.rows.filter(suspect).collect()
@@ -150,7 +169,9 @@ def _drop_remarks(block: Block, suspect: pl.Expr, key: str) -> None:
     ) >= min(2, len(block.names) - 1 or 1)
     has_data = pl.any_horizontal(cell.str.contains(r"^\W{0,2}\d[\d.,/: e+-]*.?$") for cell in cells)
     if "symbol" in block.names:
-        has_data |= cells[block.names.index("symbol")].str.contains(r"^[^\s#`]+$")
+        is_sentence = cells[block.names.index(key)].str.contains(r"[a-z:] ").fill_null(False)
+        has_symbol = cells[block.names.index("symbol")].str.contains(r"^[^\s#`]*\w[^\s#`]*$")
+        has_data |= has_symbol & ~is_sentence
     filled = pl.sum_horizontal(cell.is_not_null() for cell in cells)
     if key == "symbol":
         has_data |= pl.col("symbol").is_null() & (filled > 1 if len(cells) > 2 else filled > 0)
@@ -204,22 +225,30 @@ def type_numbers(
     names = [name for name in text if name in {*required, *optional}]
     # A first look spares a long file's columns of words.
     head = block.rows.select(names).head(1000).collect()
-    names = [n for n in names if n in required or not _is_words(tidied(head[n]))]
+    names = [name for name in names if name in required or not _is_words(head[name])]
     if not names:
         return set()
-    written = block.rows.select(pl.col(names).cast(pl.String)).collect()
-    cells = {name: tidied(written[name]) for name in names}
+    written = block.rows.select(pl.selectors.by_name(names).cast(pl.String)).collect()
+    # Only the cells that are no plain numbers need work, unless a point may group thousands.
+    has_commas = any(column.str.contains(",", literal=True).any() for column in written)
+    in_doubt = has_commas or block.source.decimal == "comma" or "';'" in block.sheets[0].form
+    plain = written.select(pl.all().cast(pl.Float64, strict=False))
+    odd = {
+        n: (written[n].is_not_null() & (plain[n].is_null() | in_doubt)).arg_true() for n in names
+    }
+    cells = {name: tidied(written[name].gather(odd[name])) for name in names}
     decimal = _decimal_mark(block, cells, any(kind.is_float() for kind in schema.values()))
     typed, percents = [], set()
     for name, column in cells.items():
         if name in _RETURNS:  # CRSP gives a letter for the reason that a return is missing
             column = column.set(column.str.contains("^[a-z]$").fill_null(False), None)
-        numbers = to_numbers(column, decimal)
-        bad = numbers.is_null() & column.is_not_null()
+        worked_out = to_numbers(column, decimal)
+        bad = worked_out.is_null() & column.is_not_null()
+        numbers = plain[name].scatter(odd[name], worked_out)
         if name not in required and bad.sum() > (0 if lenient else numbers.count()):
             continue
         if bad.any():
-            index = int(bad.arg_true()[0])
+            index = int(odd[name].filter(bad)[0])
             row = block.rows.select(LINE, FILE).slice(index, 1).collect().row(0, named=True)
             value, called = written[name][index], block.called.get(name, name)
             cure = "Correct it or empty it" + f", or set ignore: {called} beside the path" * (
@@ -239,6 +268,7 @@ def type_numbers(
 
 
 def _is_words(cells: pl.Series) -> bool:
+    cells = tidied(cells)
     return 2 * int(cells.str.contains(r"^\D*$|^[a-z]").sum()) > max(cells.count(), 200)
 
 

@@ -21,7 +21,7 @@ from netedge.data.joins import (
     own_spacing,
     read_dated,
 )
-from netedge.data.names import KEYS, RETURNS, meaning
+from netedge.data.names import KEYS, RETURNS, meaning, symbol_key
 from netedge.data.settings import DatedSource, Source
 from netedge.data.tables import Request
 
@@ -80,7 +80,18 @@ def _read_one(source: DatedSource, prices: Source, panel: Panel, warn: Warn) -> 
         _require_bars(stamps, joined, panel, warn)
     if not joined.arrivals.size:
         raise InputError(_no_match(joined, stamps, panel))
+    if "symbol" in schema and (without := panel.own_symbols(joined.row.max(axis=0) < 0)):
+        symbols = _symbols(table)
+        if strangers := sorted(set(symbols) - set(columns_of(symbols, panel))):
+            warn(
+                f"{source.path} has no row for {listing(without)}, which are never eligible, and "
+                f"has {listing(strangers)}, which have no prices. Check their spelling."
+            )
     return replace(joined, columns=tuple(values))
+
+
+def _symbols(table: pl.LazyFrame) -> list[str]:
+    return sorted(table.select(pl.col("symbol").unique().cast(pl.String)).collect()["symbol"])
 
 
 def _is_slower(stamps: pl.Series, source: DatedSource, panel: Panel) -> bool:
@@ -106,7 +117,7 @@ def _require_bars(stamps: pl.Series, joined: Joined, panel: Panel, warn: Warn) -
         "published late."
     )
     if stamps.dtype != pl.Date and not panel.intraday:
-        message += " If its rows are known by each day's close, set date_format: '%Y-%m-%d'."
+        message += " If its times mark each day's close, set stamp: close."
     if 10 * between > len(times) and bare.mean() > 0.5:
         raise InputError(message)
     if bare.any():
@@ -115,10 +126,8 @@ def _require_bars(stamps: pl.Series, joined: Joined, panel: Panel, warn: Warn) -
 
 def _no_match(joined: Joined, stamps: pl.Series, panel: Panel) -> str:
     path, table = joined.source.path, joined.table
-    if "symbol" in table.collect_schema():
-        symbols = table.select(pl.col("symbol").cast(pl.String).unique().sort()).collect()["symbol"]
-        if not columns_of(symbols, panel):
-            return no_symbol_matches(path, symbols.to_list(), panel)
+    if "symbol" in table.collect_schema() and not columns_of(_symbols(table), panel):
+        return no_symbol_matches(path, _symbols(table), panel)
     return (
         f"No row of {path} ({stamps.min()!s} to {stamps.max()!s}) is current on a bar of the "
         f"prices ({panel.when(0)} to {panel.when(-1)}). Check its dates, lag and max_age."
@@ -140,14 +149,14 @@ def read_groups(source: Source, panel: Panel, warn: Warn) -> dict[str, Groups]:
     table = table.with_columns(text.str.replace(r"^(\d+)\.0$", "$1").replace("", None))
     if table.width == len(KEYS):
         raise InputError(f"{source.path} has no column of categories, such as sector.")
-    symbols = table["symbol"].cast(pl.String).unique().sort().to_list()
+    symbols = _symbols(table.lazy())
     if not columns_of(symbols, panel):
         raise InputError(no_symbol_matches(source.path, symbols, panel))
     row = join(table.lazy(), for_good(source), panel, exact=False).row
     if without := panel.own_symbols((row < 0).all(axis=0)):
         warn(f"{source.path} has no row for {len(without):,} symbols: {listing(without)}.")
     groups = {}
-    for column in table.drop(KEYS):
+    for column in map(_one_spelling, table.drop(KEYS)):
         names = (
             column.gather(np.flatnonzero(np.bincount(row[row >= 0]))).drop_nulls().unique().sort()
         )
@@ -156,3 +165,11 @@ def read_groups(source: Source, panel: Panel, warn: Warn) -> dict[str, Groups]:
         codes = column.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int64)
         groups[column.name] = Groups(tuple(names), np.append(codes.fill_null(-1), -1)[row])
     return groups
+
+
+def _one_spelling(column: pl.Series) -> pl.Series:
+    """`Energy` and `ENERGY` are one group, under the commoner spelling."""
+    counts = column.drop_nulls().alias("name").value_counts()
+    counts = counts.sort("count", "name", descending=[False, True])
+    usual = {symbol_key(name): name for name in counts["name"]}
+    return column.replace({name: usual[symbol_key(name)] for name in counts["name"]})

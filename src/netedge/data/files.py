@@ -5,6 +5,7 @@ import glob
 import gzip
 import hashlib
 import io
+import logging
 import lzma
 import re
 import zipfile
@@ -43,7 +44,7 @@ _TEXT = (".csv", ".tsv", ".txt", ".dat")
 _UNPACK = {".gz": gzip.decompress, ".bz2": bz2.decompress, ".xz": lzma.decompress}
 _TABLES = (*_PARQUET, *_ARROW, *_WORKBOOKS, *_TEXT, *_UNPACK, ".zst", ".zip")
 _HEAD_LINES = 120
-_PLAIN_NUMBER = re.compile(r"([-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?)?")
+_PLAIN_NUMBER = re.compile(r"([-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?|nan|NaN)?")
 _UNREADABLE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, EOFError, ValueError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -273,6 +274,7 @@ def _column_names(layout: Layout, data: Sequence[Row], file: str) -> list[str]:
 def _open_workbook(content: Path | bytes, name: str, symbol: str, source: Source) -> list[Sheet]:
     import fastexcel
 
+    logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # notes on empty columns
     sheets, has_keys = [], []
     try:
         book = fastexcel.read_excel(content)

@@ -145,10 +145,15 @@ def moments(
     written = stamps.cast(pl.Datetime("us")).to_numpy()
     if stamps.dtype == pl.Date:  # on intraday bars, a day's value is complete when the day is over
         return (written + DAY if panel.intraday else written), panel.timestamps
-    if source.stamp == "open":
-        written = written + own_spacing(written, columns, panel.timestamps[-1])
-    by_close = panel.complete_at is not None and (source.stamp or not panel.intraday)
-    return written, panel.complete_at if by_close else panel.timestamps  # type: ignore[return-value]
+    if source.stamp:
+        spacing = own_spacing(written, columns, panel.timestamps[-1])
+        if source.stamp == "open":
+            written = written + spacing
+        elif not panel.intraday and spacing > np.timedelta64(20, "h"):  # each day's close
+            return written.astype("datetime64[D]").astype(written.dtype), panel.timestamps
+    if panel.complete_at is not None and (source.stamp or not panel.intraday):
+        return written, panel.complete_at
+    return written, panel.timestamps
 
 
 def own_spacing(times: Times, columns: NDArray[Any] | None, last: np.datetime64) -> np.timedelta64:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate, zip_longest
+from itertools import accumulate
 
 from netedge.data.names import meaning, pair_name
 from netedge.data.times import looks_like_time
@@ -55,15 +55,20 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         header = max(filled[:40], key=lambda index: _merit(rows[index], exact=True))
         return Layout(tuple(rows[header]), header + 1)
     above = [index for index, is_dated in zip(filled[:first], dated, strict=False) if not is_dated]
-    start = filled[first]
-    width = len(rows[start])
-    if not above:
-        is_binance = width == len(_BINANCE) and rows[start][0].isdigit()
-        numbered = tuple(f"column_{number + 1}" for number in range(width))
-        return Layout(_BINANCE if is_binance else numbered, filled[0])
-    if names := _two_levels([rows[index] for index in above[-3:]], width):
+    top = rows[filled[first]]
+    if names := _two_levels([rows[index] for index in above[-3:]], top):
         return Layout(names, above[-1] + 1)
-    header = max(reversed(above), key=lambda index: _merit(rows[index], exact=False))
+    width = max(place for place, cell in enumerate(top) if cell) + 1
+    headers = [
+        index
+        for index in above
+        if 2 * sum(map(bool, rows[index])) >= width or _merit(rows[index], exact=False)[0]
+    ]
+    if not headers:
+        is_binance = width == len(_BINANCE) and top[0][:13].isdigit()
+        numbered = tuple(f"column_{number + 1}" for number in range(len(top)))
+        return Layout(_BINANCE if is_binance else numbered, filled[first] if above else filled[0])
+    header = max(reversed(headers), key=lambda index: _merit(rows[index], exact=False))
     return Layout(tuple(rows[header]), header + 1)
 
 
@@ -86,19 +91,32 @@ def _merit(row: Row, *, exact: bool) -> tuple[int, int]:
     return known, len(cells) if known or exact else 0
 
 
-def _two_levels(rows: Sequence[Row], width: int) -> tuple[str, ...]:
+def _has_names(row: Row, dates: int) -> bool:
+    """The row that pandas adds for the name of its index has none."""
+    filled = sum(map(bool, row))
+    return filled > (len(row) / 2 if meaning(row[dates]) == "timestamp" else 1)
+
+
+def _two_levels(rows: Sequence[Row], top: Row) -> tuple[str, ...]:
     """The names, where one row has fields and the next or the one before has symbols."""
-    index = next((row[0] for row in rows[-1:] if not any(row[1:])), "")
-    levels = [row for row in rows if len(row) == width and any(row[1:])][-2:]
+    dates = next(place for place, cell in enumerate(top) if _is_time(cell))
+    levels = [row for row in rows if len(row) == len(top) and _has_names(row, dates)][-2:]
     if len(levels) < 2:
         return ()
     # A workbook merges the cells of the upper row.
-    upper = [*accumulate(levels[0][1:], lambda before, cell: cell or before, initial="")][1:]
-    lower = list(levels[1][1:])
-    for fields, symbols, label in ((upper, lower, levels[1][0]), (lower, upper, levels[0][0])):
-        closes = Counter(meaning(field) for field in fields)
+    upper = [*accumulate(levels[0], lambda before, cell: cell or before, initial="")][1:]
+    for fields, symbols in ((upper, levels[1]), (levels[1], upper)):
+        pairs = {
+            place: pair
+            for place, pair in enumerate(zip(fields, symbols, strict=True))
+            if place != dates and all(pair)
+        }
+        closes = Counter(meaning(field) for field, _ in pairs.values())
         repeats = max(closes["close"], closes["adj_close"])
-        distinct = len(set(zip_longest(fields, symbols))) == len(fields)
-        if repeats and distinct and all(symbols) and (repeats > 1 or meaning(label) == "symbol"):
-            return (index or "date", *map(pair_name, fields, symbols))
+        is_labelled = repeats == 1 and meaning(symbols[dates]) == "symbol"
+        if (repeats > 1 or is_labelled) and len(set(pairs.values())) == len(pairs):
+            names = {dates: "date"} | {
+                place: pair_name(*pair) for place, pair in pairs.items() if meaning(pair[0])
+            }
+            return tuple(names.get(place, "") for place in range(len(top)))
     return ()

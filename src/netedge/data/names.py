@@ -9,7 +9,8 @@ _ALIASES = {
     "timestamp": "timestamp datetime date dlycaldt mthcaldt caldt datadate tradedate tradingday "
     "observationdate opentime dateutc timeutc datetimeutc timestamputc gmttime localtime "
     "asofdate asof datum fecha time ts dt day month yyyymm yyyymmdd eom unix closetime",
-    "symbol": "symbol permno ticker tic kürzel símbolo symbole tickersymbol tscode sym ric asset "
+    "symbol": "symbol permno ticker tic kürzel símbolo symbole tickersymbol "
+    "tickers tscode sym ric asset "
     "instrument security stock pair code assetid securityid stockid isin gvkey wkn",
     "open": "open openprice openingprice pxopen openprc dlyopen prcod eröffnung eröffnungskurs "
     "erster ouverture apertura o",
@@ -27,7 +28,7 @@ _ALIASES = {
     "dividend": "dividend dividends dividendamount divamt divcash exdividend",
     "split": "stocksplits splitcoefficient splitfactor splitratio split splits",
     "price_factor": "cfacpr dlycumfacpr ajexdi",
-    "score": "score prediction predictions pred ypred yhat forecast signal probability proba",
+    "score": "score prediction predictions pred ypred yhat forecast signal",
     "weight": "weight weights targetweight",
     "shares": "shares quantity qty position units",
     "start": "start startdate from fromdate mbrstartdt added dateadded entry",
@@ -47,7 +48,7 @@ _FILE_NOISE = re.compile(
     | -\d+(s|m|h|d|w|mo)-\d{4}.*                          # Binance
     | ^(daily|weekly|monthly|intraday_\d+min)_(adjusted_)?
     | ^historical_?(data|quotes)(_\d+$|_)
-    | (\ (stock|etf))?[ _](price[ _]history|historical[ _]data)$
+    | (\ etf)?(\ stock)?[ _](price[ _]history|historical[ _]data)$
     | [_ -](19|20)\d\d([-_]?\d\d){0,2}([_ -].*)?$         # dates
     | [_ -](daily|1d|prices?|data|history)$
     | ^(data|prices?|part|history)([-_]?\d.*)?$ | ^0{8}$  # a name that says nothing

@@ -16,7 +16,7 @@ from netedge.data.tables import Request
 def read_predictions(source: DatedSource, panel: Panel, warn: Warn) -> Joined:
     """Join `timestamp, symbol, score` to the panel. A single asset needs no symbol column."""
     keys = KEYS if len(panel.own_symbols()) > 1 else KEYS[:1]
-    request = Request([*keys, "score"], wide_as="score", as_text=True)
+    request = Request([*keys, "score"], wide_as="score", lenient=True)
     table = (
         read_dated(source, request, panel, warn)
         .select(pl.selectors.by_name(KEYS, require_all=False), pl.col("score").cast(pl.Float64))
@@ -40,7 +40,9 @@ def _report_unmatched(table: pl.DataFrame, joined: Joined, panel: Panel, warn: W
         firsts = table.group_by(pl.col("symbol").cast(pl.String)).agg(pl.min("timestamp"))
         known = columns_of(firsts["symbol"], panel)
         if not known:
-            raise InputError(no_symbol_matches(path, sorted(firsts["symbol"]), panel))
+            hint = " If that is its column of scores, set columns: {score: NAME} beside the path."
+            message = no_symbol_matches(path, sorted(firsts["symbol"]), panel)
+            raise InputError(message + hint * (firsts.height == 1))
         in_time = firsts["timestamp"].cast(pl.Datetime("us")).to_numpy() <= panel.timestamps[-1]
         if strangers := sorted(set(firsts["symbol"].filter(in_time)) - set(known)):
             warn(f"{path}: {len(strangers):,} of its symbols have no prices: {listing(strangers)}.")
@@ -68,6 +70,6 @@ def _report_unmatched(table: pl.DataFrame, joined: Joined, panel: Panel, warn: W
         warn(
             f"{path}: {between:,} of its {stamps.size:,} timestamps are not bars of the price "
             "table. Each of those counts from the next bar."
-            + " If they are known by each day's close, set date_format: '%Y-%m-%d'."
+            + " If they mark each day's close, set stamp: close."
             * has_clock
         )

@@ -23,6 +23,7 @@ _REQUEST = Request(
     optional=[*BAR_FIELDS, "raw_close", *RETURNS, "delisting_return", *_ACTIONS],
     wide_as="value",
     is_bars=True,
+    lenient=True,
 )
 _CRSP_PRICES = ("prc", "dlyprc", "mthprc")
 _NO_STAMP = "With no stamp set, a bar sees other files only up to its own timestamp."

@@ -53,7 +53,9 @@ class Request:
     wide_as: str | None = None
     """What the cells are, if the table turns out to have a column for each symbol."""
     is_bars: bool = False
-    """Prices: all are read at once, every row gets a symbol, and text columns are left out."""
+    """Prices: all are read at once, every row gets a symbol, and a daily bar keeps its date."""
+    lenient: bool = False
+    """Columns that were not asked for are of no concern, so a bad cell in one is no fault."""
     as_text: bool = False
     """Columns that were not asked for are labels, so `0010` is not ten."""
 
@@ -126,8 +128,11 @@ def refuse_conflicts(rows: pl.DataFrame, source: Source) -> None:
     conflicts = distinct.filter(distinct.select(keys).is_duplicated()).select(keys).unique()
     if conflicts.height:
         named = listing(" on ".join(map(str, row)) for row in conflicts.sort(keys).rows())
+        one_series = "symbol" not in keys or conflicts["symbol"].n_unique() == 1
+        hint = " If they are of different symbols, set columns: {symbol: NAME} beside the path."
         raise InputError(
             f"{source.path} has rows that disagree for {named}. Keep one row of each."
+            + hint * (one_series and conflicts.height > 1)
             + " To read only some of its files, use a glob." * Path(source.path).is_dir()
         )
 
@@ -156,7 +161,7 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
         block,
         required=list(numeric),
         optional=[] if request.as_text else [name for name in others if name not in numeric],
-        lenient=request.is_bars and not is_wide,
+        lenient=request.lenient and not is_wide,
     )
     if pairs:
         table.columns |= _from_pairs(block, pairs, request)
@@ -221,7 +226,8 @@ def _column_of_dates(block: Block, columns: list[str]) -> str:
     head = block.rows.select(columns).head(20).collect()
     for name in columns:
         cells = [cell.strip() for cell in head[name].drop_nulls().cast(pl.String)]
-        dates = [c for c in cells if looks_like_time(c) and (name == columns[0] or not c.isdigit())]
+        is_index = name == columns[0] or name.startswith(UNNAMED)
+        dates = [c for c in cells if looks_like_time(c) and (is_index or not c.isdigit())]
         if 2 * len(dates) > len(cells) or key_of(name) == "year":
             if name.startswith("column_"):
                 break
@@ -279,8 +285,10 @@ def _from_wide(block: Block, value: str, found: dict[str, str]) -> None:
         found[value] = others[0]
     else:
         index = [name for name in _CARRIED if name in block.rows.collect_schema()]
-        wide = block.rows.with_columns(pl.col(others).cast(pl.Float64)).collect()
+        wide = block.rows.with_columns(pl.selectors.by_name(others).cast(pl.Float64)).collect()
         long = wide.unpivot(others, index=index, variable_name="symbol", value_name=value)
+        if block.sheets[0].form != "a frame" and all(name.islower() for name in others):
+            long = long.with_columns(pl.col("symbol").str.to_uppercase())
         block.rows = (long if value == "value" else long.drop_nulls(value)).lazy()
         if words := [name for name in wide.columns if name not in (*others, *index)]:
             block.warnings.append(f"{block.sheets[0].name}: text, and left out: {listing(words)}.")

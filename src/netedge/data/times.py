@@ -50,7 +50,7 @@ _TIME = pl.Datetime("us")
 
 
 def looks_like_time(cell: str) -> bool:
-    day = re.sub(_CLOCK, "", cell)
+    day = re.sub(_CLOCK, "", cell.removesuffix(".0"))
     return bool(re.fullmatch(rf"{_ANY_DAY}|1\d{{9}}(?:\d{{3}}){{0,3}}", day, re.IGNORECASE))
 
 
@@ -81,20 +81,25 @@ def read_times(values: pl.Series, source: Source) -> tuple[pl.DataFrame, Zone]:
 
 
 def _parsed(text: pl.Series, source: Source) -> pl.DataFrame:
-    written = utc = pl.repeat(None, len(text), dtype=_TIME, eager=True)
-    tried: set[tuple[str, ...]] = set()
+    unread = text.str.contains(r"\d").fill_null(False)
+    readings: dict[tuple[str, ...], tuple[pl.Series, pl.Series]] = {}
     while True:
-        unread = written.is_null() & text.str.contains(r"\d").fill_null(False)
         spellings = (_formats(value, source) for value in text.filter(unread).head(200))
-        if not (formats := next((f for f in spellings if f and f not in tried), None)):
-            return pl.DataFrame({"written": written, "utc": utc})
-        tried.add(formats)
+        if not (formats := next((f for f in spellings if f and f not in readings), None)):
+            break
         left = pl.select(pl.when(unread).then(text)).to_series()
-        readings = [_reading(left, form) for form in formats]
-        if len(readings) > 1:
-            _refuse_ambiguity(left, readings[0][0], readings[1][0], source)
-        best = max(readings, key=lambda reading: reading[0].count())
-        written, utc = written.fill_null(best[0]), utc.fill_null(best[1])
+        options = [_reading(left, form) for form in formats]
+        if len(options) > 1:
+            _refuse_ambiguity(left, options[0][0], options[1][0], source)
+        readings[formats] = max(options, key=lambda option: option[0].count())
+        unread &= readings[formats][0].is_null()
+    written = utc = pl.repeat(None, len(text), dtype=_TIME, eager=True)
+    most = max((local.count() for local, _ in readings.values()), default=0)
+    for formats, (local, universal) in readings.items():
+        # Almost any number could be one of these, so a stray one among dates is not taken for it.
+        if formats[0] not in ("epoch", "%Y", "%Y%m") or local.count() == most:
+            written, utc = written.fill_null(local), utc.fill_null(universal)
+    return pl.DataFrame({"written": written, "utc": utc})
 
 
 def _formats(value: str, source: Source) -> tuple[str, ...]:

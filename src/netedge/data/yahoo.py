@@ -171,7 +171,7 @@ def _failed(failures: dict[str, str], saved: int, total: int, path: Path) -> str
         [
             f"The download is not complete, so {path} was not written:",
             *lines,
-            f"{saved:,} of {total:,} symbols are saved. Run bt fetch again to go on from there.",
+            f"{saved:,} of {total:,} symbols are saved. Run this again to go on from there.",
         ]
     )
 

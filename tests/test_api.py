@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+import netedge
+from tests.support import bt, config_of, long_table, random_closes, write_config
+
+PRICES = long_table(close=random_closes(0, 300, 8))
+SECTIONS = {"evaluation": {"n_splits": 2, "val_size": 50}, "portfolio": {"n": 3}}
+RIDGE = {"model": "ridge", "features": ["ret_5d", "vol_10d"]}
+
+
+def with_prices(prices, **strategy):
+    return {"data": {"prices": prices}, "strategies": {"m": RIDGE | strategy}, **SECTIONS}
+
+
+def test_every_way_to_give_a_config_and_its_prices_agrees():
+    config = config_of(PRICES, {"m": RIDGE}, **SECTIONS)
+    wide = PRICES.to_pandas().pivot(index="timestamp", columns="symbol", values="close")
+    expected = netedge.run(write_config(config)).returns
+    for results in (
+        netedge.run(config),
+        netedge.run(netedge.Experiment.model_validate(config)),
+        netedge.run(with_prices(PRICES)),
+        netedge.run(with_prices(PRICES.to_pandas().set_index(["timestamp", "symbol"]))),
+        netedge.run(with_prices("absent.csv"), prices=wide),
+    ):
+        assert_frame_equal(results.returns, expected)
+
+
+def test_a_run_on_a_frame_runs_again_from_its_directory():
+    results = netedge.run(with_prices(PRICES))
+    assert bt("run", results.path / "config.yaml", "--out", "again").status == 0
+    assert_frame_equal(netedge.load_run("again").returns, results.returns)
+
+
+def test_an_estimator_object_is_copied_for_each_fold_and_can_be_swept():
+    pipeline = make_pipeline(Ridge())
+    by_name = netedge.sweep(with_prices(PRICES), {"params.alpha": [1, 1e4]}).sweep
+    by_object = netedge.sweep(
+        with_prices(PRICES, model=pipeline), {"params.ridge__alpha": [1, 1e4]}
+    )
+    assert_frame_equal(by_object.sweep["sharpe_net", "ic_mean"], by_name["sharpe_net", "ic_mean"])
+    assert not hasattr(pipeline[-1], "coef_")
+
+
+def test_estimator_objects_that_differ_do_not_share_the_cache():
+    weak, strong = (
+        netedge.run(with_prices(PRICES, model=Ridge(alpha))).scores for alpha in (1, 1e4)
+    )
+    assert weak["score"].std() > strong["score"].std()
+
+
+def test_factors_takes_a_frame():
+    panel = PRICES.with_columns(target=PRICES["close"] * 2)
+    assert netedge.factors(panel, target="target").factors["ic_mean"].to_list() == pytest.approx(
+        [1]
+    )
+
+
+def test_returns_go_into_quantstats():
+    quantstats = pytest.importorskip("quantstats")
+    results = netedge.run(with_prices(PRICES))
+    sharpe = quantstats.stats.sharpe(results.returns_of("m"))
+    assert sharpe == pytest.approx(results.summary["sharpe_net"][0])
+
+
+def test_faults_and_warnings_are_pythons_own():
+    with pytest.raises(netedge.InputError, match="Did you mean 'n'"):
+        netedge.run(with_prices(PRICES), overrides={"portfolio.nn": 2})
+    with pytest.raises(TypeError, match="output"):
+        netedge.run(with_prices(PRICES), output="here")
+    close = random_closes(0, 300, 8)
+    close[-1, 1:] = np.nan
+    with pytest.warns(netedge.StudyWarning, match="thin"):
+        results = netedge.run(with_prices(long_table(close=close)))
+    with pytest.raises(netedge.InputError, match="Did you mean 'returns'"):
+        results.table("retrns")

@@ -9,6 +9,11 @@ from types import ModuleType
 Key = tuple[str | int, ...]
 """A place in the config, such as ("strategies", "ridge", "params")."""
 
+NO_IDENTIFIERS = (
+    "Without identifiers there are no holdings, turnover or costs, so this cannot be backtested. "
+    "Screen it with bt factors."
+)
+
 
 class InputError(Exception):
     """Bad input. The message names the cause and the cure; `bt` prints it and exits 2."""

@@ -19,7 +19,6 @@ import numpy as np
 import polars as pl
 
 from netedge.config.load import load_config
-from netedge.report.verdict import read_verdict
 from netedge.store.run import Run
 from netedge.store.runs_folder import RunsFolder
 from netedge.studies.options import Options
@@ -103,7 +102,7 @@ class Trial:
 
     @classmethod
     def of(cls, result: Run) -> "Trial":
-        (verdict,) = read_verdict(result)["strategies"]
+        (verdict,) = result.verdict["strategies"]
         table = result.table("sweep" if result.has("sweep") else "summary")
         row = table.row(verdict["row"] or 0, named=True)
         passed = frozenset(c["name"] for c in verdict["checks"] if c["status"] == "pass")

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from sklearn.linear_model import Ridge
@@ -51,6 +52,20 @@ def test_estimator_objects_that_differ_do_not_share_the_cache():
         netedge.run(with_prices(PRICES, model=Ridge(alpha))).scores for alpha in (1, 1e4)
     )
     assert weak["score"].std() > strong["score"].std()
+
+
+def test_audit_holdout_and_orders_take_frames():
+    config = with_prices(PRICES)
+    config["evaluation"] = config["evaluation"] | {"holdout_start": "2021-01-01"}
+    audited = netedge.audit(config, fail_under=["sharpe_net=99"])
+    assert audited.table("findings").is_empty()
+    assert "under 99" in audited.shortfalls[0]
+    assert str(netedge.holdout(config).returns["timestamp"][0]) == "2021-01-01"
+    held = pl.DataFrame({"symbol": ["S00"], "shares": [7]})
+    with pytest.warns(netedge.StudyWarning, match="stale"):
+        placed = netedge.orders(config, capital=1e5, holdings=held, rebalance_now=True)
+    assert placed.table("targets").filter(symbol="S00")["shares_before"].item() == 7
+    assert "orders of m" in bt("show", placed.path).out
 
 
 def test_factors_takes_a_frame():

@@ -7,7 +7,7 @@ from netedge.core.errors import InputError, StudyWarning
 from netedge.core.version import __version__
 
 if TYPE_CHECKING:
-    from netedge.api import Results, factors, load_run, run, sweep
+    from netedge.api import Results, audit, factors, holdout, load_run, orders, run, sweep
     from netedge.config.experiment import Experiment
 
 __all__ = [
@@ -16,8 +16,11 @@ __all__ = [
     "Results",
     "StudyWarning",
     "__version__",
+    "audit",
     "factors",
+    "holdout",
     "load_run",
+    "orders",
     "run",
     "sweep",
 ]

@@ -150,3 +150,10 @@ def test_heavy_libraries_are_imported_only_on_use():
     assert not imported_by("--help") & {"numpy", "polars", "pydantic"}
     heavy = {"sklearn", "scipy", "pandas", "plotly", "cvxpy", "distributed"}
     assert not imported_by("run", CONFIGS / "crossover.yaml") & heavy
+
+
+@pytest.mark.parametrize("given", [CONFIGS / "characteristics.yaml", "panel.parquet"])
+def test_an_anonymous_panel_cannot_be_backtested(given):
+    done = bt("run", given)
+    assert done.status == 2
+    assert "no holdings, turnover or costs" in done.said

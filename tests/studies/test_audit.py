@@ -11,7 +11,6 @@ from polars.testing import assert_frame_equal
 
 from netedge.config.load import load_config
 from netedge.features.operators import OPERATORS
-from netedge.report.verdict import read_verdict
 from netedge.studies.audit import audit
 from netedge.studies.holdout import holdout
 from netedge.studies.options import Options
@@ -99,7 +98,7 @@ def test_a_run_traces_a_models_scores_to_a_leak_in_a_large_file(monkeypatch):
     assert ["the_label" in text for text in result.manifest["warnings"] if "implaus" in text] == [
         True
     ]
-    ridge, clean = ([c["name"] for c in v["checks"]] for v in read_verdict(result)["strategies"])
+    ridge, clean = ([c["name"] for c in v["checks"]] for v in result.verdict["strategies"])
     assert ("look_ahead" in ridge, "look_ahead" in clean) == (True, False)
 
 

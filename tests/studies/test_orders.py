@@ -158,7 +158,7 @@ def test_it_shows_no_performance_and_is_no_trial():
     assert "is a rebalance date (rebalance: monthly, by weekdays)" in done.said
     assert not any(word in done.out.lower() for word in ("sharpe", "return", "profit"))
     assert {path.stem for path in Path("runs").rglob("*.*")} == {
-        *("config", "manifest", "orders", "summary", "targets")
+        *("config", "manifest", "orders", "report", "summary", "targets")
     }
 
 

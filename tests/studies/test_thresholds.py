@@ -27,6 +27,7 @@ def test_a_perfect_predictor_that_flips_every_bar_loses_to_its_costs():
     assert (1 + returns["gross"]).product() > 10_000
     assert summary_of(result, "model")["ann_return_net"] < 0
     assert any("even a correct prediction" in warning for warning in result.manifest["warnings"])
+    assert "gone at 2x its costs, and already at 1x" in (result.path / "summary.md").read_text()
 
 
 def test_two_longs_trade_once_zero_is_flat_and_the_last_exit_is_charged():

@@ -7,7 +7,6 @@ from scipy import stats
 
 from benchmarks import calibration
 from netedge.config.load import load_config
-from netedge.report.verdict import read_verdict
 from netedge.stats.overfitting import block_sums, overfitting_probability
 from netedge.studies import verdict as verdict_module
 from netedge.studies.audit import audit
@@ -33,9 +32,7 @@ MOMENTUM = {"score": "ret(close, 20)"}
 
 
 def checks_of(result, strategy: int = 0) -> dict:
-    return {
-        check["name"]: check for check in read_verdict(result)["strategies"][strategy]["checks"]
-    }
+    return {check["name"]: check for check in result.verdict["strategies"][strategy]["checks"]}
 
 
 def residual(result, strategy: str) -> np.ndarray:
@@ -189,7 +186,7 @@ def test_ruin_fails():
 def test_a_sweep_judges_its_best_row_at_the_configs_cost_and_has_a_pbo():
     config = load_config(config_of(PRICES, {"m": MOMENTUM}))
     result = sweep(config, {"portfolio.n": [1, 2, 3, 4], "costs.bps": [0, 10, 30]}, Options())
-    (verdict,), table = read_verdict(result)["strategies"], result.table("sweep")
+    (verdict,), table = result.verdict["strategies"], result.table("sweep")
     best = table.filter(cost_bps=10).sort("sharpe_net").row(-1, named=True)
     assert table.row(verdict["row"], named=True) == best
     assert verdict["settings"] == {"portfolio.n": best["portfolio.n"], "costs.bps": 10}
@@ -207,7 +204,7 @@ def test_a_tuning_grid_has_a_pbo():
     )
     tuned = {"score": "side + 0 * close", "tune": {"grid": {"params.side": [-1, 0, 1]}}}
     sections = {"portfolio": {"rule": "threshold"}, "evaluation": {"val_size": 60}}
-    assert read_verdict(backtest(trend, {"t": tuned}, **sections))["strategies"][0]["pbo"] == 0
+    assert backtest(trend, {"t": tuned}, **sections).verdict["strategies"][0]["pbo"] == 0
 
 
 def test_six_strategies_fit_the_terminal_and_json_has_the_verdict():

@@ -1,16 +1,23 @@
 """The functions that run studies."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from pydantic import RootModel
+
 from netedge.api.results import Results
 from netedge.config.load import ConfigSource, Override, load_config
+from netedge.config.problems import validate
 from netedge.config.variation import split_key
 from netedge.core.errors import StudyWarning
 from netedge.core.journal import Journal
+from netedge.core.settings import Moment
+from netedge.data.settings import Source
 from netedge.store.runs_folder import RunsFolder
+from netedge.studies.floors import parse_floors
 from netedge.studies.options import Options
 
 Overrides = Mapping[str, Any] | Sequence[Override]
@@ -29,16 +36,24 @@ class How(TypedDict, total=False):
 
 
 def run(
-    config: ConfigSource, *, prices: Any = None, overrides: Overrides = (), **how: Unpack[How]
+    config: ConfigSource,
+    *,
+    prices: Any = None,
+    overrides: Overrides = (),
+    fail_under: Iterable[str] = (),
+    **how: Unpack[How],
 ) -> Results:
     """Backtest the strategies of a config: a path, a dict or an `Experiment`.
 
     `prices`, and any path in the config, may be a Polars or pandas frame, and any model an
-    estimator object. Bad input raises `InputError`.
+    estimator object. What misses a floor of `fail_under`, such as `dsr=0.95`, is listed in the
+    results' `shortfalls`. Bad input raises `InputError`.
     """
     from netedge.studies.run import run
 
-    return Results(run(load_config(config, _changes(prices, overrides)), _options(how)).path)
+    loaded = load_config(config, _changes(prices, overrides))
+    floors = parse_floors(fail_under, loaded.experiment.strategies)
+    return Results(run(loaded, _options(how)).path, floors)
 
 
 def sweep(
@@ -49,15 +64,73 @@ def sweep(
     where: str | None = None,
     prices: Any = None,
     overrides: Overrides = (),
+    fail_under: Iterable[str] = (),
     **how: Unpack[How],
 ) -> Results:
     """Run a config at each cost level, and over a grid such as `{"portfolio.n": [5, 10]}`."""
     from netedge.studies.sweep import sweep
 
+    loaded = load_config(config, _changes(prices, overrides))
+    floors = parse_floors(fail_under, loaded.experiment.strategies)
     keys = {**(grid or {}), **({} if cost_bps is None else {"costs.bps": cost_bps})}
-    return Results(
-        sweep(load_config(config, _changes(prices, overrides)), keys, _options(how), where).path
-    )
+    return Results(sweep(loaded, keys, _options(how), where).path, floors)
+
+
+def audit(
+    config: ConfigSource,
+    *,
+    prices: Any = None,
+    overrides: Overrides = (),
+    fail_under: Iterable[str] = (),
+    **how: Unpack[How],
+) -> Results:
+    """Search for look-ahead, and run every test of the verdict. A finding is a shortfall."""
+    from netedge.studies.audit import audit
+
+    loaded = load_config(config, _changes(prices, overrides))
+    floors = parse_floors(fail_under, loaded.experiment.strategies)
+    return Results(audit(loaded, _options(how)).path, floors)
+
+
+def holdout(
+    config: ConfigSource,
+    strategy: str | None = None,
+    *,
+    prices: Any = None,
+    overrides: Overrides = (),
+    fail_under: Iterable[str] = (),
+    **how: Unpack[How],
+) -> Results:
+    """Test one strategy on the holdout. Every look is recorded."""
+    from netedge.studies.holdout import holdout
+
+    loaded = load_config(config, _changes(prices, overrides))
+    floors = parse_floors(fail_under, [strategy] if strategy else loaded.experiment.strategies)
+    return Results(holdout(loaded, strategy, _options(how)).path, floors)
+
+
+def orders(
+    config: ConfigSource,
+    strategy: str | None = None,
+    *,
+    capital: float,
+    holdings: Any = None,
+    as_of: str | date | None = None,
+    rebalance_now: bool = False,
+    lot: float = 1.0,
+    prices: Any = None,
+    overrides: Overrides = (),
+    **how: Unpack[How],
+) -> Results:
+    """One strategy's `targets` and `orders` tables. `holdings` is a path or a frame."""
+    from netedge.studies.orders import Account, orders
+
+    moment = validate(RootModel[Moment | None], as_of, ("--as-of",)).root
+    held = None if holdings is None else validate(Source, holdings, ("--holdings",))
+    loaded, account = load_config(config, _changes(prices, overrides)), Account(capital, held, lot)
+    options = _options(how)
+    placed = orders(loaded, strategy, account, options, as_of=moment, rebalance_now=rebalance_now)
+    return Results(placed.path)
 
 
 def factors(

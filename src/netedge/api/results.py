@@ -1,6 +1,6 @@
 """A run directory as Python users see it."""
 
-import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from netedge.report.contents import contents
 from netedge.report.markdown import markdown
 from netedge.store.run import REPORT, Run
 from netedge.store.runs_folder import writing
+from netedge.studies.floors import Floor, shortfalls
 
 
 class _Table:
@@ -38,14 +39,14 @@ class Results(Run):
     tuning = _Table()
     scorecard = _Table()
 
+    def __init__(self, path: Path, floors: Sequence[Floor] = ()) -> None:
+        super().__init__(path)
+        self._floors = floors
+
     @property
-    def verdict(self) -> dict[str, Any]:
-        """The content of `verdict.json`."""
-        try:
-            verdict: dict[str, Any] = json.loads((self.path / "verdict.json").read_bytes())
-        except OSError as error:
-            raise InputError(f"{self.path} has no verdict.") from error
-        return verdict
+    def shortfalls(self) -> list[str]:
+        """Why the command line would exit 1: findings of look-ahead, and floors that are missed."""
+        return list(shortfalls(self, self._floors))
 
     @property
     def warnings(self) -> list[str]:
@@ -56,11 +57,11 @@ class Results(Run):
         return self.path / REPORT
 
     def redraw(self) -> Path:
-        """Draw `report.html` again from the directory's other files."""
-        from netedge.report.html.page import write_report
+        """Draw `report.html` and `summary.md` again from the directory's other files."""
+        from netedge.report.pages import write_pages
 
         with writing(self.report):
-            write_report(self)
+            write_pages(self)
         return self.report
 
     def returns_of(self, strategy: str, column: str = "net") -> Any:

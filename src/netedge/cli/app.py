@@ -4,13 +4,11 @@ import atexit
 import gc
 import importlib
 import os
-import pkgutil
 import sys
 from typing import Annotated
 
 import typer
 
-from netedge.cli import commands
 from netedge.core.errors import InputError
 from netedge.core.version import __version__
 
@@ -41,10 +39,14 @@ def _bt(
     """
 
 
-for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(
-        importlib.import_module(f"{commands.__name__}.{_module.name}").command
-    )
+# In the order in which a study needs them. Each is a module of `commands`.
+_COMMANDS = (
+    *("init", "fetch", "check", "factors", "run", "sweep", "audit", "holdout", "orders"),
+    *("runs", "show", "compare", "report", "cache", "schema"),
+)
+
+for _name in _COMMANDS:
+    app.command(_name)(importlib.import_module(f"netedge.cli.commands.{_name}").command)
 
 
 def main() -> None:

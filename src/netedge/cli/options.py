@@ -1,9 +1,13 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from netedge.api.calls import How
+    from netedge.core.journal import Journal
 
 ConfigPath = Annotated[Path, Argument(metavar="CONFIG", help="The experiment's YAML file.")]
 RunName = Annotated[
@@ -37,3 +41,16 @@ FailUnder = Annotated[
     ),
 ]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+
+
+def how(
+    out: Out, runs_dir: RunsDir, no_cache: NoCache, scheduler: Scheduler, journal: "Journal"
+) -> "How":
+    """These options as the API takes them."""
+    return {
+        "out": out,
+        "runs_dir": runs_dir,
+        "cache": not no_cache,
+        "scheduler": scheduler,
+        "journal": journal,
+    }

@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from netedge.report.blocks import Block
     from netedge.store.run import Run
 
-_JSON_TABLES = ("summary", "sweep", "factors", "paths", "overfitting", "findings", "looks")
-
 
 def print_note(label: str, style: str, message: str, console: Console | None = None) -> None:
     # Not wrapped, so that a path or a key can be copied and searched for.
@@ -49,10 +47,11 @@ def print_json(values: Any) -> None:
 
 def print_run(run: Run, *, as_json: bool) -> None:
     if as_json:
-        from netedge.report.verdict import read_verdict
+        from netedge.store.run import CSV_TABLES
 
-        verdict = {"verdict": found} if (found := read_verdict(run)) else {}
-        tables = {name: run.table(name).to_dicts() for name in _JSON_TABLES if run.has(name)}
+        verdict = {"verdict": run.verdict} if run.verdict else {}
+        names = filter(run.has, (*CSV_TABLES, "paths", "overfitting", "findings", "looks"))
+        tables = {name: run.table(name).to_dicts() for name in names}
         print_json({"run_dir": str(run.path), **run.manifest, **tables, **verdict})
         return
     from netedge.report.contents import contents

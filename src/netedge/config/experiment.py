@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from netedge.config.judging import Factors, Scorecard
 from netedge.config.strategy import Strategy
+from netedge.core.errors import InputError, listing, suggest
 from netedge.core.settings import Settings
 from netedge.costs.settings import Costs
 from netedge.data.settings import Data, Universe
@@ -49,6 +50,15 @@ class Experiment(Settings):
 
     def portfolio_of(self, strategy: Strategy) -> Portfolio:
         return self.portfolio.overridden_by(strategy.portfolio)
+
+    def one_strategy(self, name: str | None) -> str:
+        """The name of the strategy that a command is for. It may be left out if there is one."""
+        names = list(self.strategies)
+        if name is None and len(names) > 1:
+            raise InputError(f"Choose one strategy with --strategy: {listing(names, 16)}.")
+        if name is not None and name not in names:
+            raise InputError(f"--strategy: no strategy is called '{name}'.{suggest(name, names)}")
+        return names[0] if name is None else name
 
     def written_out(self) -> dict[str, Any]:
         """Plain values with the defaults filled in, which load as the same experiment."""

@@ -11,7 +11,7 @@ from netedge.config.document import Document, merge, nested, parse_document, rea
 from netedge.config.experiment import Experiment
 from netedge.config.problems import validate
 from netedge.config.variation import split_key
-from netedge.core.errors import ConfigError, InputError, Key, Problem
+from netedge.core.errors import NO_IDENTIFIERS, ConfigError, InputError, Key, Problem
 from netedge.core.settings import absolute_path
 
 ConfigSource = str | Path | Mapping[str, Any] | Experiment
@@ -61,6 +61,9 @@ def load_config(source: ConfigSource, overrides: Sequence[Override] = ()) -> Con
         document.places = {k: v for k, v in document.places.items() if k[:depth] != override.key}
         for length in range(1, depth + 1):
             document.places.setdefault(override.key[:length], override.place)
+    factors = document.values.get("factors")
+    if "data" not in document.values and isinstance(factors, dict) and "panel" in factors:
+        raise InputError(f"This config has a panel and no prices. {NO_IDENTIFIERS}")
     with _located(document):
         try:
             experiment = validate(Experiment, document.values)
@@ -94,6 +97,11 @@ def _document(source: ConfigSource) -> Document:
         parent = values.pop("extends", None)
         base = read_document(Path(absolute_path(str(parent)))) if parent else Document({})
         return Document(merge(base.values, values), base.places, base.faults)
+    if Path(source).suffix.lower() in (".parquet", ".csv", ".xlsx"):
+        raise InputError(
+            f"{source} is a table, not a config. If it holds prices, bt init --prices writes one "
+            f"for it. If it is a panel of anonymous rows: {NO_IDENTIFIERS}"
+        )
     document = read_document(Path(source))
     document.values.setdefault("name", Path(source).stem.lstrip(".") or "experiment")
     return document

@@ -14,6 +14,7 @@ from netedge.features.expression import Expression, names_in
 from netedge.features.settings import Names
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
+from netedge.signals import user_code
 from netedge.signals.models import MODELS, Model
 from netedge.stats.metrics import METRICS
 
@@ -51,7 +52,9 @@ class Tune(Settings):
 
 def _model_name(value: Any) -> Any:
     """A library name or an import path as it is, and a file's class as `/FILE.py:NAME`."""
-    if not isinstance(value, str) or value in MODELS:
+    if hasattr(value, "fit"):
+        return user_code.name_object(value)
+    if not isinstance(value, str) or value in MODELS or value.startswith(user_code.OBJECT_PREFIX):
         return value
     place, _, name = value.rpartition(":" if ":" in value else ".")
     if not place or name == "py":
@@ -132,6 +135,9 @@ class Strategy(Settings):
 
     def fitted_model(self) -> Model:
         assert self.model
+        if self.model.startswith(user_code.OBJECT_PREFIX):
+            prototype = user_code.named_object(self.model)
+            return Model(self.model, self.params, self.standardize, prototype=prototype)
         file = Path(self.model.rpartition(":")[0])
         source = _source(file, file.stat().st_mtime_ns) if file.suffix == ".py" else None
         return Model(self.model, self.params, self.standardize, source)

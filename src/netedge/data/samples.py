@@ -16,6 +16,7 @@ import polars as pl
 from netedge.core.arrays import Floats, Times
 from netedge.core.errors import InputError, import_extra, suggest
 from netedge.core.settings import SAMPLE_PREFIX
+from netedge.data.characteristics import characteristics
 
 # Ticker prefix, funds, market beta; then by the year: class volatility, own volatility, drift.
 _CLASSES = {
@@ -136,6 +137,7 @@ SIMULATED: dict[str, Callable[[], pl.DataFrame]] = {
     "etf_groups": _etf_groups,
     "coin": _coin,
     "coin_predictions": _coin_predictions,
+    "characteristics": characteristics,
 }
 
 

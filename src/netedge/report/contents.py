@@ -8,19 +8,34 @@ from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
 from netedge.report.factors import factors_blocks
 from netedge.report.findings import findings
 from netedge.report.formats import SIMULATED, SUMMARY_COLUMNS, percent, plural, setting
+from netedge.report.orders import orders_blocks
 from netedge.report.scorecard import scorecard_blocks
 from netedge.report.sweep import sweep_blocks
 from netedge.report.tuning import tuning_blocks
 from netedge.report.verdict import verdict_blocks
 from netedge.store.run import Run
 
-Section = Callable[[Run], Iterable[Block]]
+Source = Callable[[Run], Iterable[Block]]
+Sections = dict[str, list[Block]]
+"""By name. The first opens with any warning about the data, then the title and what was studied."""
+
+
+def sections_of(run: Run) -> Sections:
+    sections = {
+        name: [block for source in sources for block in source(run)]
+        for name, sources in _SECTIONS[run.manifest["kind"]].items()
+    }
+    if run.manifest.get("simulated"):
+        sections["Summary"].insert(0, Remark(SIMULATED, is_warning=True))
+    return sections
+
+
+def in_order(sections: Sections) -> list[Block]:
+    return [block for blocks in sections.values() for block in blocks]
 
 
 def contents(run: Run) -> list[Block]:
-    warning = [Remark(SIMULATED, is_warning=True)] if run.manifest.get("simulated") else []
-    sections = SECTIONS[run.manifest["kind"]]
-    return [*warning, *(block for section in sections for block in section(run))]
+    return in_order(sections_of(run))
 
 
 def _study(run: Run) -> Iterator[Block]:
@@ -61,14 +76,24 @@ def _summary(run: Run) -> Iterator[Block]:
     yield Bullets(findings(run))
 
 
-def _brief_verdict(run: Run) -> Iterable[Block]:
-    return verdict_blocks(run, brief=True)
-
-
-SECTIONS: dict[str, list[Section]] = {
-    "run": [_study, _summary, _brief_verdict, scorecard_blocks, tuning_blocks],
-    "sweep": [_study, sweep_blocks, _brief_verdict],
-    "holdout": [_study, _summary, holdout_blocks, verdict_blocks, tuning_blocks],
-    "audit": [_study, _summary_table, verdict_blocks, audit_blocks],
-    "factors": [factors_blocks],
+_SECTIONS: dict[str, dict[str, list[Source]]] = {
+    "run": {
+        "Summary": [_study, _summary],
+        "Verdict": [verdict_blocks],
+        "Scorecard": [scorecard_blocks],
+        "Tuning": [tuning_blocks],
+    },
+    "sweep": {"Summary": [_study, sweep_blocks], "Verdict": [verdict_blocks]},
+    "holdout": {
+        "Summary": [_study, _summary, holdout_blocks],
+        "Verdict": [verdict_blocks],
+        "Tuning": [tuning_blocks],
+    },
+    "audit": {
+        "Summary": [_study, _summary_table],
+        "Verdict": [verdict_blocks],
+        "Look-ahead": [audit_blocks],
+    },
+    "factors": {"Summary": [factors_blocks]},
+    "orders": {"Summary": [orders_blocks]},
 }

@@ -61,7 +61,8 @@ def _trading(summary: pl.DataFrame) -> Iterator[str]:
     by_turnover = summary.sort("ann_turnover", maintain_order=True)
     listed = _each(by_turnover, lambda row: percent(row["ann_turnover"], 0))
     yield f"Turnover a year, lowest first: {listed}."
-    if (rows := by_turnover.drop_nulls(["sharpe_gross", "sharpe_net"])).height:
+    rows = by_turnover.drop_nulls(["sharpe_gross", "sharpe_net"])
+    if (rows["sharpe_gross"] != rows["sharpe_net"]).any():
         listed = _each(rows, lambda row: number(row["sharpe_gross"] - row["sharpe_net"], 3))
         yield f"Sharpe given up to costs: {listed}."
     if (rows := by_turnover.drop_nulls("breakeven_bps")).height:
@@ -137,16 +138,20 @@ def _events(run: Run) -> Iterator[str]:
 
 
 def _higher_costs(summary: pl.DataFrame) -> Iterator[str]:
-    charged = summary.filter(pl.col("sharpe_net") != pl.col("sharpe_gross"))
+    charged = summary.filter(pl.col("ann_return_net") != pl.col("ann_return_gross"))
     if charged.is_empty():
         return
     listed = _each(
         charged, lambda row: f"{number(row['sharpe_net_2x'])} and {number(row['sharpe_net_3x'])}"
     )
     yield f"Net Sharpe of the same trades at 2x and 3x the costs: {listed}."
-    gone = charged.filter(pl.col("sharpe_net_2x").fill_null(0) <= 0, pl.col("sharpe_gross") > 0)
-    for row in gone.iter_rows(named=True):
-        already = ", and already at 1x" * (row["sharpe_net"] <= 0)
+    # Returns that never vary have no Sharpe ratio, but can have an edge.
+    had_edge = pl.coalesce("sharpe_gross", "ann_return_gross") > 0
+    left, left_at_2x = (
+        pl.coalesce(f"sharpe_net{level}", f"ann_return_net{level}", 0) for level in ("", "_2x")
+    )
+    for row in charged.filter(had_edge, left_at_2x <= 0).with_columns(left=left).to_dicts():
+        already = ", and already at 1x" * (row["left"] <= 0)
         yield f"The edge of {row['strategy']} is gone at 2x its costs{already}."
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import SIMULATED, Column, number, percent, plural, setting
+from netedge.report.formats import Column, number, percent, plural, setting
 from netedge.store.run import Run
 
 _COLUMNS = (
@@ -24,8 +24,6 @@ _COLUMNS = (
 
 def orders_blocks(run: Run) -> list[Block]:
     account, blocks = run.manifest["account"], list[Block]()
-    if run.manifest["simulated"]:
-        blocks.append(Remark(SIMULATED, is_warning=True))
     if any(map(has_survivors_only, run.manifest["inputs"])):
         blocks.append(Remark(SURVIVORS_ONLY, is_warning=True))
     title = f"{run.manifest['name']}: orders of {account['strategy']} at the close of"

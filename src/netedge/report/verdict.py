@@ -1,6 +1,5 @@
 """The verdict, as it is read out."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -30,27 +29,30 @@ _CHECKS = {
 _ANSWERS = {"pass": "Yes. ", "fail": "No. ", "not enough evidence": "Unclear. "}
 
 
-def read_verdict(run: Run) -> Values:
-    """The content of `verdict.json`; empty for a kind of run that has none."""
-    path = run.path / "verdict.json"
-    return json.loads(path.read_bytes()) if path.is_file() else {}
-
-
-def verdict_blocks(run: Run, *, brief: bool = False) -> Iterator[Block]:
-    """A few lines for each strategy; or, if `brief` and they are many, a table."""
-    if not (document := read_verdict(run)):
-        return
-    verdicts = document["strategies"]
+def verdict_blocks(run: Run) -> Iterator[Block]:
+    """A few lines for each strategy; or, if they are many and this is no audit, a table."""
+    verdicts = run.verdict["strategies"]
     yield Heading("Verdict")
-    yield Remark(" ".join(_counting(run, document)))
-    if brief and len(verdicts) > _IN_FULL:
+    yield Remark(" ".join(_counting(run, run.verdict)))
+    if is_in_short(run):
         yield from _compact(verdicts)
     else:
-        for verdict in verdicts:
-            yield Heading(f"{_title(verdict)}: {verdict['outcome'].upper()}")
-            yield Bullets([*map(_line, verdict["checks"]), *_overfitting(verdict)])
+        for title, lines in verdict_lines(run):
+            yield Heading(title)
+            yield Bullets(lines)
     if run.has("paths"):
         yield from _paths(run.table("paths"))
+
+
+def is_in_short(run: Run) -> bool:
+    return len(run.verdict["strategies"]) > _IN_FULL and run.manifest["kind"] != "audit"
+
+
+def verdict_lines(run: Run) -> Iterator[tuple[str, list[str]]]:
+    """For each strategy, its outcome, and every question with its answer."""
+    for verdict in run.verdict["strategies"]:
+        lines = [*map(_line, verdict["checks"]), *_overfitting(verdict)]
+        yield f"{_title(verdict)}: {verdict['outcome'].upper()}", lines
 
 
 def _counting(run: Run, document: Values) -> Iterator[str]:

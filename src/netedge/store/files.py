@@ -15,7 +15,7 @@ import yaml
 
 from netedge.core.tasks import on_threads
 from netedge.core.version import __version__
-from netedge.store.run import CONFIG, FORMAT_VERSION, MAIN_TABLES, MANIFEST
+from netedge.store.run import CONFIG, CSV_TABLES, FORMAT_VERSION, MANIFEST
 
 _LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")
 _FORMULA = r"^([=+\-@\t\r])"
@@ -29,7 +29,7 @@ def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
         path = folder / f"{name}.parquet"
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(content.getbuffer())
-        if name in MAIN_TABLES:
+        if name in CSV_TABLES:
             write_text(folder / f"{name}.csv", spreadsheet_safe(table).write_csv())
 
     list(on_threads(write, tables))

@@ -15,7 +15,8 @@ MANIFEST = "manifest.json"
 CONFIG = "config.yaml"
 REPORT = "report.html"
 MAIN_TABLES = ("summary", "sweep", "factors")
-"""A run's results in a few rows. Each kind of run has one at most, which is also saved as CSV."""
+"""A run's results in a few rows. Each kind of run has one at most."""
+CSV_TABLES = (*MAIN_TABLES, "targets", "orders")
 
 
 class Run:
@@ -36,6 +37,12 @@ class Run:
     def config(self) -> dict[str, Any]:
         config: dict[str, Any] = yaml.load((self.path / CONFIG).read_bytes(), yaml.CSafeLoader)
         return config
+
+    @cached_property
+    def verdict(self) -> dict[str, Any]:
+        """The content of `verdict.json`; empty for a kind of run that has none."""
+        path = self.path / "verdict.json"
+        return json.loads(path.read_bytes()) if path.is_file() else {}
 
     @property
     def tables(self) -> list[str]:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from netedge.core.errors import InputError, suggest
-from netedge.report.verdict import read_verdict
 from netedge.stats.metrics import METRICS
 from netedge.store.run import Run
 from netedge.studies.summary import RECORD_COLUMNS
@@ -49,14 +48,12 @@ def _floor(text: str, strategies: Collection[str]) -> Floor:
     raise InputError(f"--fail-under {text}: {fault}")
 
 
-def shortfalls(run: Run, floors: Collection[Floor]) -> list[str]:
+def shortfalls(run: Run, floors: Collection[Floor]) -> Iterator[str]:
     """What falls short; a figure that is undefined does. A sweep is held to its judged rows."""
-    return list(_shortfalls(run, floors)) if floors else []
-
-
-def _shortfalls(run: Run, floors: Collection[Floor]) -> Iterator[str]:
-    table = run.table("sweep" if run.has("sweep") else "summary")
-    for place, verdict in enumerate(read_verdict(run)["strategies"]):
+    if run.has("findings") and (found := run.table("findings").height):
+        yield f"{found:,} finding(s) of look-ahead."
+    for place, verdict in enumerate(run.verdict["strategies"] if floors else ()):
+        table = run.table("sweep" if run.has("sweep") else "summary")
         name, row = verdict["strategy"], verdict["row"]
         for floor in (floor for floor in floors if floor.strategy in (None, name)):
             if floor.metric == _VERDICT:

@@ -7,7 +7,7 @@ import polars as pl
 
 from netedge.config.experiment import Experiment
 from netedge.config.load import Config
-from netedge.core.errors import ConfigError, InputError, Problem, listing, suggest
+from netedge.core.errors import ConfigError, InputError, Problem
 from netedge.core.journal import Journal
 from netedge.data.inputs import Inputs
 from netedge.folds.settings import HoldoutEvaluation
@@ -25,7 +25,12 @@ _LOOKS = {"look": pl.Int64, "run": pl.String, "strategy": pl.String, "sharpe_net
 def holdout(config: Config, strategy: str | None, options: Options) -> Run:
     """`strategy` may be left out where the config has only one."""
     journal, given = options.journal, config.experiment
-    name = _chosen(given, strategy)
+    if not given.evaluation.holdout_start:
+        raise InputError(
+            "The config keeps no holdout. Set evaluation.holdout_start before trying strategies: "
+            "bars that results have been seen on cannot become one."
+        )
+    name = given.one_strategy(strategy)
     with config.locating_errors(), resources_for(options) as resources:
         inputs = _through_holdout(given, journal)
         walking = {"scheme": "walk_forward", "max_folds": None}
@@ -51,20 +56,6 @@ def _written_out(given: Experiment, used: Experiment) -> dict[str, Any]:
     evaluation = given.evaluation.model_copy(update=settled)
     restored = {"evaluation": evaluation, "prior_trials": given.prior_trials}
     return used.model_copy(update=restored).written_out()
-
-
-def _chosen(experiment: Experiment, name: str | None) -> str:
-    names = list(experiment.strategies)
-    if not experiment.evaluation.holdout_start:
-        raise InputError(
-            "The config keeps no holdout. Set evaluation.holdout_start before trying strategies: "
-            "bars that results have been seen on cannot become one."
-        )
-    if name is None and len(names) > 1:
-        raise InputError(f"Choose one strategy with --strategy: {listing(names, 16)}.")
-    if name is not None and name not in names:
-        raise InputError(f"--strategy: no strategy is called '{name}'.{suggest(name, names)}")
-    return names[0] if name is None else name
 
 
 def _with_parts(experiment: Experiment, name: str) -> list[str]:

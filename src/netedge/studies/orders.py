@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netedge.config.experiment import Experiment
 from netedge.config.load import Config
 from netedge.core.arrays import Bools, Floats
-from netedge.core.errors import InputError, listing, suggest
+from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.costs.terms import tariffs
@@ -23,13 +22,10 @@ from netedge.data.settings import Source
 from netedge.data.tables import fingerprint
 from netedge.data.weights import read_holdings
 from netedge.portfolio.sessions import next_bar
-from netedge.report.markdown import markdown
-from netedge.report.orders import orders_blocks
-from netedge.store import files
 from netedge.store.run import Run
-from netedge.store.runs_folder import new_run_id, staged
 from netedge.studies.cost_data import has_share_prices
 from netedge.studies.options import Options, resources_for
+from netedge.studies.publish import input_tables, publish
 from netedge.studies.study import Study
 from netedge.studies.wanted import Wanted, last_bar, study_through, wanted_at
 
@@ -55,7 +51,7 @@ def orders(
     rebalance_now: bool = False,
 ) -> Run:
     """`strategy` may be left out where the config has only one."""
-    journal, name = options.journal, _chosen(config.experiment, strategy)
+    journal, name = options.journal, config.experiment.one_strategy(strategy)
     for option, value in (("--capital", account.capital), ("--lot", account.lot)):
         if not 0 < value < math.inf:
             raise InputError(f"{option}: expected a number above 0; got {value:g}.")
@@ -94,15 +90,6 @@ def orders(
         ],
     }
     return _saved(study, account, targets, facts, options)
-
-
-def _chosen(experiment: Experiment, name: str | None) -> str:
-    names = list(experiment.strategies)
-    if name is None and len(names) > 1:
-        raise InputError(f"Choose one strategy with --strategy: {listing(names, 16)}.")
-    if name is not None and name not in names:
-        raise InputError(f"--strategy: no strategy is called '{name}'.{suggest(name, names)}")
-    return names[0] if name is None else name
 
 
 def _targets(
@@ -211,9 +198,7 @@ def _warn_if_stale(
 def _saved(
     study: Study, account: Account, targets: pl.DataFrame, facts: dict[str, Any], options: Options
 ) -> Run:
-    """Orders have a folder of their own, so that they are never taken for a backtest."""
-    name, run_id, holdings = study.experiment.name, new_run_id(), account.holdings
-    destination = options.out or options.runs_folder.root / name / "orders" / run_id
+    experiment, holdings = study.experiment, account.holdings
     placed = targets.filter(pl.col("shares") != 0).sort(pl.col("shares") > 0, "symbol")
     side = pl.when(pl.col("shares") > 0).then(pl.lit("buy")).otherwise(pl.lit("sell"))
     costs = pl.selectors.starts_with("cost")
@@ -224,19 +209,9 @@ def _saved(
         ),
     }
     manifest = {
-        "kind": "orders",
-        "name": name,
-        "id": run_id,
         "simulated": study.simulated,
         "inputs": {**study.hashes, **({holdings.path: fingerprint(holdings)} if holdings else {})},
         "account": facts,
-        "warnings": options.journal.warnings,
     }
-    with staged(destination) as folder:
-        files.write_config(folder, study.experiment.written_out())
-        files.write_tables(folder, tables)
-        for table, rows in tables.items():
-            files.write_text(folder / f"{table}.csv", files.spreadsheet_safe(rows).write_csv())
-        files.write_manifest(folder, manifest)
-        files.write_text(folder / "summary.md", markdown(orders_blocks(Run(folder))))
-    return Run(destination)
+    tables |= input_tables(experiment)
+    return publish("orders", experiment.written_out(), tables, manifest, options)

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netedge.config.experiment import Experiment
 from netedge.core.arrays import as_slice
+from netedge.data.settings import frames_in
 from netedge.report.pages import write_pages
 from netedge.store import files
 from netedge.store.run import Run
@@ -36,6 +38,11 @@ def study_facts(study: Study) -> dict[str, Any]:
     }
 
 
+def input_tables(experiment: Experiment) -> dict[str, pl.DataFrame]:
+    """The frames that stood for files, saved where the written config looks for them."""
+    return {path.removesuffix(".parquet"): rows for path, rows in frames_in(experiment).items()}
+
+
 def publish(
     kind: str,
     config: Mapping[str, Any],
@@ -49,7 +56,9 @@ def publish(
     `facts` go into its manifest, and each of `documents` into `NAME.json`.
     """
     journal, name, run_id = options.journal, config["name"], new_run_id()
-    destination = options.out or options.runs_folder.root / name / run_id
+    # Orders have a folder of their own and no entry, so that they are never taken for a backtest.
+    is_orders = kind == "orders"
+    destination = options.out or options.runs_folder.root / name / ("orders" * is_orders) / run_id
     with staged(destination) as folder:
         with journal.stage("writing"):
             files.write_config(folder, config)
@@ -62,6 +71,6 @@ def publish(
             folder, {**head, **facts, "warnings": journal.warnings, "seconds": seconds}
         )
         write_pages(Run(folder))
-        if options.out:
+        if options.out and not is_orders:
             options.runs_folder.note_elsewhere(Run(folder), destination)
     return Run(destination)

@@ -17,7 +17,7 @@ from netedge.studies.leaks import Finding, quick_findings
 from netedge.studies.options import Options, resources_for
 from netedge.studies.paths import path_folds_table, path_studies, paths_table
 from netedge.studies.plans import Planner, tuned_parts
-from netedge.studies.publish import publish, study_facts
+from netedge.studies.publish import input_tables, publish, study_facts
 from netedge.studies.runner import Runner
 from netedge.studies.scorecard import scorecard_tables
 from netedge.studies.study import Study, prepare, read_inputs
@@ -86,7 +86,7 @@ def judge_results(
     verdicts = [judge(case, standing, thorough=thorough) for case in cases]
     verdict, tables, facts = verdict_files(verdicts, standing)
     tables |= {"summary": deflated(summary, moments, standing.tally), **run_tables(runner, results)}
-    tables |= scorecard_tables(study, results)
+    tables |= scorecard_tables(study, results) | input_tables(study.experiment)
     if len(paths) > 1:
         tables["path_folds"] = path_folds_table(paths)
     check_data(study, results, runner.journal.warn)

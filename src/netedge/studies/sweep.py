@@ -16,7 +16,7 @@ from netedge.store.run import Run
 from netedge.studies.leaks import quick_findings
 from netedge.studies.options import Options, resources_for
 from netedge.studies.paths import path_studies, paths_table
-from netedge.studies.publish import publish, study_facts
+from netedge.studies.publish import input_tables, publish, study_facts
 from netedge.studies.runner import Resources, Runner
 from netedge.studies.study import Study, prepare, read_inputs
 from netedge.studies.summary import MOMENTS, deflated
@@ -86,7 +86,7 @@ def sweep(
     judged["sweep"] = deflated(rows.drop(_WORKING_COLUMNS), rows, standing.tally)
     costs = pl.DataFrame(choice_columns([choice for choice, _ in swept.levels])).drop(BPS)
     overfitting = overfitting.hstack([column[overfitting["level"]] for column in costs])
-    judged |= {"folds": folds, "overfitting": overfitting.drop("level")}
+    judged |= {"folds": folds, "overfitting": overfitting.drop("level"), **input_tables(base)}
     facts |= {"sweep": {"grid": swept.values, "where": where}, **recorded}
     return publish("sweep", settings, judged, facts, options, {"verdict": verdict})
 

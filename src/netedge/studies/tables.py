@@ -46,6 +46,8 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
         {"timestamp": study.panel.time_column(first.bars), **benchmark}
     )
     tables["folds"] = folds_table(study)
+    if (traded := np.flatnonzero(study.eligible.any(axis=0))).size == 1:
+        tables["prices"] = _prices(study.panel, first.bars, traded)
     if tunings := [_tuning(r.name, r.plan.tuning) for r in results if r.plan.tuning]:
         tables["tuning"] = stacked(tunings, first=["strategy", "fold"], last=_TUNING_FIGURES)
     if weights := [table for result in results for table in _feature_weights(runner, result)]:
@@ -109,6 +111,13 @@ def _long(
             **{key: grid[keep] for key, grid in values.items()},
         }
     )
+
+
+def _prices(panel: Panel, bars: Ints, column: Ints) -> pl.DataFrame:
+    """Of a study's only symbol, for the chart of its positions."""
+    table = panel.time_column(bars).to_frame()
+    close = pl.Series(panel.close[bars, column[0]])
+    return table.with_columns(symbol=pl.lit(panel.symbols[column[0]]), close=close)
 
 
 def _repeated(name: str, count: int) -> pl.Series:

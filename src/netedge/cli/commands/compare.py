@@ -14,12 +14,9 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Show what differs in two runs' config and data, beside what differs in their results."""
-    from rich.console import Console
-
     from netedge.api import load_run
-    from netedge.cli.output import print_json
+    from netedge.cli.output import print_blocks, print_json
     from netedge.report.compare import compare, comparison_blocks
-    from netedge.report.terminal import draw
 
     found = compare(load_run(a, runs_dir=runs_dir), load_run(b, runs_dir=runs_dir))
     if json:
@@ -27,4 +24,4 @@ def command(
         only = {"only_a": found.only_a, "only_b": found.only_b}
         print_json({"a": found.a.path, "b": found.b.path, **tables, **only})
     else:
-        draw(comparison_blocks(found), Console())
+        print_blocks(comparison_blocks(found))

@@ -40,21 +40,19 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Find which features predict at all, without spending the validation data."""
+    from netedge.api import factors
     from netedge.cli.output import print_run, shown_journal
     from netedge.cli.overrides import overrides
-    from netedge.store.runs_folder import RunsFolder
-    from netedge.studies.factors.screen import screen
-    from netedge.studies.options import Options
 
     with shown_journal() as journal:
-        result = screen(
+        results = factors(
             source,
-            Options(out, RunsFolder.at(runs_dir), not no_cache, journal=journal),
-            overrides(sets, prices=prices),
             target=target,
             method=method,
             lags=lags,
             split=split,
             normalize=normalize or None,
+            overrides=overrides(sets, prices=prices),
+            **opt.how(out, runs_dir, no_cache, None, journal),
         )
-    print_run(result, as_json=json)
+    print_run(results, as_json=json)

@@ -24,20 +24,17 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Test one strategy on the holdout. Every look is recorded."""
+    from netedge.api import holdout
     from netedge.cli.output import exit_on, print_run, shown_journal
     from netedge.cli.overrides import overrides
-    from netedge.config.load import load_config
-    from netedge.store.runs_folder import RunsFolder
-    from netedge.studies.floors import parse_floors, shortfalls
-    from netedge.studies.holdout import holdout
-    from netedge.studies.options import Options
 
-    loaded = load_config(config, overrides(sets, prices=prices, cost_bps=cost_bps, top_n=top_n))
-    floors = parse_floors(
-        fail_under or (), [strategy] if strategy else loaded.experiment.strategies
-    )
     with shown_journal() as journal:
-        options = Options(out, RunsFolder.at(runs_dir), not no_cache, scheduler, journal)
-        result = holdout(loaded, strategy, options)
-    print_run(result, as_json=json)
-    exit_on(shortfalls(result, floors))
+        results = holdout(
+            config,
+            strategy,
+            overrides=overrides(sets, prices=prices, cost_bps=cost_bps, top_n=top_n),
+            fail_under=fail_under or (),
+            **opt.how(out, runs_dir, no_cache, scheduler, journal),
+        )
+    print_run(results, as_json=json)
+    exit_on(results.shortfalls)

@@ -17,7 +17,7 @@ def command(
     import webbrowser
 
     from netedge.api import load_run
-    from netedge.cli.output import print_json, print_note
+    from netedge.cli.output import print_json, print_warning
 
     path = load_run(run, runs_dir=runs_dir).redraw()
     if json:
@@ -25,4 +25,4 @@ def command(
     else:
         typer.echo(path)
     if open_ and not webbrowser.open(path.resolve().as_uri()):
-        print_note("Warning: ", "yellow", "No browser was found; open that file yourself.")
+        print_warning("No browser was found; open that file yourself.")

@@ -19,27 +19,17 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Backtest the strategies of a config."""
+    from netedge.api import run
     from netedge.cli.output import exit_on, print_run, shown_journal
     from netedge.cli.overrides import overrides
-    from netedge.config.load import load_config
-    from netedge.store.runs_folder import RunsFolder
-    from netedge.studies.floors import parse_floors, shortfalls
-    from netedge.studies.options import Options
-    from netedge.studies.run import run
 
-    changes = overrides(
-        sets,
-        prices=prices,
-        cost_bps=cost_bps,
-        top_n=top_n,
-        max_symbols=max_symbols,
-        max_folds=max_folds,
-    )
-    loaded = load_config(config, changes)
-    floors = parse_floors(fail_under or (), loaded.experiment.strategies)
+    smaller = {"max_symbols": max_symbols, "max_folds": max_folds}
     with shown_journal() as journal:
-        result = run(
-            loaded, Options(out, RunsFolder.at(runs_dir), not no_cache, scheduler, journal)
+        results = run(
+            config,
+            overrides=overrides(sets, prices=prices, cost_bps=cost_bps, top_n=top_n, **smaller),
+            fail_under=fail_under or (),
+            **opt.how(out, runs_dir, no_cache, scheduler, journal),
         )
-    print_run(result, as_json=json)
-    exit_on(shortfalls(result, floors))
+    print_run(results, as_json=json)
+    exit_on(results.shortfalls)

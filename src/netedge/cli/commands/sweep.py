@@ -44,26 +44,25 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Run a config at several costs, and over a grid of settings."""
+    from netedge.api import sweep
     from netedge.cli.output import exit_on, print_run, shown_journal
     from netedge.cli.overrides import overrides
-    from netedge.config.load import load_config
-    from netedge.store.runs_folder import RunsFolder
-    from netedge.studies.floors import parse_floors, shortfalls
-    from netedge.studies.options import Options
-    from netedge.studies.sweep import sweep
 
     levels = cost_bps if cost_bps is not None or grid else _DEFAULT_LEVELS
     keys = _grid([*(grid or ()), *([] if levels is None else [f"costs.bps={levels}"])])
-    changes = overrides(
-        sets, prices=prices, top_n=top_n, max_symbols=max_symbols, max_folds=max_folds
-    )
-    loaded = load_config(config or _default_config(runs_dir), changes)
-    floors = parse_floors(fail_under or (), loaded.experiment.strategies)
+    smaller = {"max_symbols": max_symbols, "max_folds": max_folds}
+    config = config or _default_config(runs_dir)
     with shown_journal() as journal:
-        options = Options(out, RunsFolder.at(runs_dir), not no_cache, scheduler, journal)
-        result = sweep(loaded, keys, options, where)
-    print_run(result, as_json=json)
-    exit_on(shortfalls(result, floors))
+        results = sweep(
+            config,
+            keys,
+            where=where,
+            overrides=overrides(sets, prices=prices, top_n=top_n, **smaller),
+            fail_under=fail_under or (),
+            **opt.how(out, runs_dir, no_cache, scheduler, journal),
+        )
+    print_run(results, as_json=json)
+    exit_on(results.shortfalls)
 
 
 def _grid(texts: list[str]) -> dict[str, Any]:

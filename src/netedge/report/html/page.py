@@ -11,12 +11,12 @@ import jinja2
 from markupsafe import Markup
 
 from netedge.report.blocks import Block, Bullets, Heading, Remark
-from netedge.report.contents import contents
+from netedge.report.contents import Sections
 from netedge.report.formats import printable
 from netedge.report.html import factors, performance, scorecard, signals, sweep, tuning
 from netedge.report.html.chart import Chart, colours
-from netedge.store.files import write_whole
-from netedge.store.run import CONFIG, REPORT, Run
+from netedge.report.verdict import is_in_short, verdict_lines
+from netedge.store.run import CONFIG, Run
 
 _HERE = Path(__file__).parent
 
@@ -27,29 +27,36 @@ class Listing:
     text: str
 
 
-Part = Block | Chart | Listing
+@dataclass(frozen=True)
+class Folded:
+    title: str
+    items: list[str]
+
+
+Part = Block | Chart | Listing | Folded
 Source = Callable[[Run], Iterable[Part]]
 
-_SECTIONS: dict[str, dict[str, list[Source]]] = {
-    "run": {
-        "Performance": [performance.growth, performance.drawdowns, performance.cost_curves],
-        "Tuning": [tuning.tuning],
-        "Ranking": [
-            signals.rolling_ic,
-            signals.ic_against_sharpe,
-            signals.ic_decay,
-            signals.score_groups,
-        ],
-        "Calendar": [scorecard.by_year, scorecard.by_month],
-        "Holdings": [performance.positions, performance.holdings],
-        "Training": [performance.folds, signals.feature_weights],
-        "Scorecard": [
-            scorecard.figures,
-            scorecard.by_fold,
-            scorecard.sources_of_profit,
-            scorecard.factor_loadings,
-        ],
-    },
+_BACKTEST: dict[str, list[Source]] = {
+    "Performance": [performance.growth, performance.drawdowns, performance.cost_curves],
+    "Tuning": [tuning.tuning],
+    "Ranking": [
+        signals.rolling_ic,
+        signals.ic_against_sharpe,
+        signals.ic_decay,
+        signals.score_groups,
+    ],
+    "Calendar": [scorecard.by_year, scorecard.by_month],
+    "Holdings": [performance.positions, performance.holdings],
+    "Training": [performance.folds, signals.feature_weights],
+    "Scorecard": [
+        scorecard.figures,
+        scorecard.by_fold,
+        scorecard.sources_of_profit,
+        scorecard.factor_loadings,
+    ],
+}
+_DRAWN: dict[str, dict[str, list[Source]]] = {
+    **dict.fromkeys(("run", "holdout", "audit"), _BACKTEST),
     "sweep": {
         "Charts": [sweep.cost_curves, sweep.against_turnover, sweep.heat_maps, sweep.key_curves],
         "All rows": [sweep.all_rows],
@@ -61,19 +68,18 @@ _SECTIONS: dict[str, dict[str, list[Source]]] = {
 }
 
 
-def write_report(run: Run) -> None:
-    write_whole(run.path / REPORT, _page(run))
-
-
-def _page(run: Run) -> list[bytes]:
+def page(run: Run, said: Sections) -> list[bytes]:
     """The file's bytes, in pieces, so that Plotly's megabytes are never copied or decoded."""
-    blocks = contents(run)
-    heading = next(block for block in blocks if isinstance(block, Heading))
-    blocks.remove(heading)
-    opening = list(takewhile(lambda block: isinstance(block, Remark), blocks))
-    sections: dict[str, list[Part]] = {"Results": list(blocks[len(opening) :])}
-    for name, sources in _SECTIONS.get(run.manifest["kind"], {}).items():
-        sections[name] = [part for source in sources for part in source(run)]
+    summary = list(said["Summary"])
+    summary.remove(heading := next(block for block in summary if isinstance(block, Heading)))
+    opening = list(takewhile(lambda block: isinstance(block, Remark), summary))
+    sections: dict[str, list[Part]] = {
+        "Verdict": [*said["Verdict"][1:], *_verdict_in_full(run)] if run.verdict else [],
+        "Look-ahead": [*said.get("Look-ahead", ())],
+        "Summary": [*summary[len(opening) :]],
+    }
+    for name, sources in _DRAWN.get(run.manifest["kind"], {}).items():
+        sections[name] = [*said.get(name, ()), *(p for source in sources for p in source(run))]
     sections["Assumptions"] = list(_assumptions(run))
     charts = [part for parts in sections.values() for part in parts if isinstance(part, Chart)]
     html = _template().render(
@@ -92,6 +98,11 @@ def _page(run: Run) -> list[bytes]:
     scripts = [_plotly(), _text("page.js").encode()] if charts else []
     wrapped = [piece for script in scripts for piece in (b"<script>", script, b"</script>\n")]
     return [html.encode(), *wrapped, b"</body>\n</html>\n"]
+
+
+def _verdict_in_full(run: Run) -> Iterator[Part]:
+    if is_in_short(run):
+        yield from (Folded(f"{title}, test by test", lines) for title, lines in verdict_lines(run))
 
 
 def _assumptions(run: Run) -> Iterator[Part]:
@@ -127,7 +138,7 @@ def _conventions(run: Run) -> Iterator[str]:
     yield f"The first entry is charged, {last} the last exit. Every order fills in full."
     if "periods_per_year" in evaluation:
         yield f"Yearly figures count {evaluation['periods_per_year']:,g} bars in a year."
-    if "holdout_start" in evaluation:
+    if "holdout_start" in evaluation and run.manifest["kind"] != "holdout":
         yield f"Nothing from {evaluation['holdout_start']} on reached these results."
     yield "A symbol that is missing from the price file is missing from the test."
 

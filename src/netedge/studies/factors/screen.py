@@ -12,7 +12,7 @@ from netedge.studies.factors.models import model_tables
 from netedge.studies.factors.sample import Sample, sample_of_panel, sample_of_prices
 from netedge.studies.factors.tables import normalize, profiles_of, screening_tables
 from netedge.studies.options import Options, resources_for
-from netedge.studies.publish import publish
+from netedge.studies.publish import input_tables, publish
 
 
 def screen(
@@ -43,6 +43,7 @@ def screen(
         if experiment.factors.models:
             with journal.stage("fitting"):
                 tables |= model_tables(sample, resources)
+    tables |= input_tables(experiment)
     return publish("factors", written_out(sample.experiment), tables, _facts(sample), options)
 
 

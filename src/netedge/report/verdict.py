@@ -12,7 +12,7 @@ from netedge.store.run import Run
 Values = dict[str, Any]
 
 _IN_FULL = 2  # a brief verdict on more strategies than this is a table
-_MARKS = {"pass": "+", "fail": "x", "not enough evidence": "?"}
+_MARKS = {"pass": "Y", "fail": "N", "not enough evidence": "?"}
 
 # Each check's question; its column's heading, with the threshold; and its name in a list.
 _CHECKS = {
@@ -37,9 +37,9 @@ def verdict_blocks(run: Run) -> Iterator[Block]:
     if is_in_short(run):
         yield from _compact(verdicts)
     else:
-        for title, lines in verdict_lines(run):
-            yield Heading(title)
-            yield Bullets(lines)
+        for verdict in verdicts:
+            yield Heading(f"{_title(verdict)}: {verdict['outcome'].upper()}")
+            yield Bullets(in_full(verdict))
     if run.has("paths"):
         yield from _paths(run.table("paths"))
 
@@ -48,11 +48,9 @@ def is_in_short(run: Run) -> bool:
     return len(run.verdict["strategies"]) > _IN_FULL and run.manifest["kind"] != "audit"
 
 
-def verdict_lines(run: Run) -> Iterator[tuple[str, list[str]]]:
-    """For each strategy, its outcome, and every question with its answer."""
-    for verdict in run.verdict["strategies"]:
-        lines = [*map(_line, verdict["checks"]), *_overfitting(verdict)]
-        yield f"{_title(verdict)}: {verdict['outcome'].upper()}", lines
+def in_full(verdict: Values) -> list[str]:
+    """Every question, with its answer."""
+    return [*map(_line, verdict["checks"]), *_overfitting(verdict)]
 
 
 def _counting(run: Run, document: Values) -> Iterator[str]:
@@ -96,7 +94,7 @@ def _compact(verdicts: list[Values]) -> Iterator[Block]:
     yield Table(pl.DataFrame(rows, infer_schema_length=None), [STRATEGY, *columns])
     not_run = any(check["status"] == "not run" for one in verdicts for check in one["checks"])
     yield Remark(
-        "+ yes, x no, ? unclear"
+        "Y yes, N no, ? unclear"
         + ", - not run: bt audit runs it" * not_run
         + ". Costs, delay and best year show residual Sharpe."
     )

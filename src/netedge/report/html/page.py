@@ -15,7 +15,7 @@ from netedge.report.contents import Sections
 from netedge.report.formats import printable
 from netedge.report.html import factors, performance, scorecard, signals, sweep, tuning
 from netedge.report.html.chart import Chart, colours
-from netedge.report.verdict import is_in_short, verdict_lines
+from netedge.report.verdict import in_full, is_in_short
 from netedge.store.run import CONFIG, Run
 
 _HERE = Path(__file__).parent
@@ -74,7 +74,7 @@ def page(run: Run, said: Sections) -> list[bytes]:
     summary.remove(heading := next(block for block in summary if isinstance(block, Heading)))
     opening = list(takewhile(lambda block: isinstance(block, Remark), summary))
     sections: dict[str, list[Part]] = {
-        "Verdict": [*said["Verdict"][1:], *_verdict_in_full(run)] if run.verdict else [],
+        "Verdict": list(_verdict(run, said.get("Verdict", [])[1:])),
         "Look-ahead": [*said.get("Look-ahead", ())],
         "Summary": [*summary[len(opening) :]],
     }
@@ -100,9 +100,13 @@ def page(run: Run, said: Sections) -> list[bytes]:
     return [html.encode(), *wrapped, b"</body>\n</html>\n"]
 
 
-def _verdict_in_full(run: Run) -> Iterator[Part]:
-    if is_in_short(run):
-        yield from (Folded(f"{title}, test by test", lines) for title, lines in verdict_lines(run))
+def _verdict(run: Run, blocks: list[Block]) -> Iterator[Part]:
+    """Where the terminal has a line for each strategy, that line opens to all of its tests."""
+    for block in blocks:
+        if isinstance(block, Bullets) and is_in_short(run):
+            yield from map(Folded, block.items, map(in_full, run.verdict["strategies"]))
+        else:
+            yield block
 
 
 def _assumptions(run: Run) -> Iterator[Part]:

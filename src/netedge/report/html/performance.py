@@ -51,7 +51,7 @@ def growth(run: Run) -> Iterator[Chart]:
     traces.append(ch.through_time("benchmark", times, market, ch.BENCHMARK, width=1.2, dash="dot"))
     best = max(ends, key=lambda name: ends[name])
     drawn = np.array([y for trace in traces if "yaxis" not in trace for y in trace["y"]], float)
-    span = np.nanmax(drawn) / max(np.nanmin(drawn), 1e-300)
+    span = float(np.nanmax(drawn)) / max(float(np.nanmin(drawn)), 1e-300)
     # A ruined strategy is at zero, which a log scale cannot show.
     scale = {"type": "log", "dtick": "D2" if span < 1e3 else None} if 8 < span < 1e100 else {}
     yield Chart(

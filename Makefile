@@ -1,7 +1,7 @@
 # Needs only Python 3.11 or later. uv is installed into .tools, and the project into .venv.
 PYTHON ?= python3
 UV := .tools/bin/uv
-SYNC := $(UV) sync --quiet --locked --inexact --compile-bytecode --python .tools/bin/python
+SYNC := $(UV) sync --quiet --frozen --inexact --compile-bytecode --python .tools/bin/python
 BIN := .venv/bin
 
 .PHONY: run test smoke lint docs bench install install-dev
@@ -18,6 +18,7 @@ smoke: install
 	$(BIN)/bt sweep --cost-bps 5,10,20 --no-cache
 
 lint: install-dev
+	$(UV) lock --check --quiet
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -30,7 +30,7 @@ def study():
     )
 
 
-@pytest.mark.parametrize("where", [("numpy", "savez"), ("netedge.report.html.page", "write_whole")])
+@pytest.mark.parametrize("where", [("numpy", "savez"), ("netedge.report.pages", "page")])
 def test_after_a_kill_there_is_no_run_and_the_next_one_works(study, where):
     killed = subprocess.run(
         [sys.executable, "-c", KILLED_AT.format(*where), "run", study], capture_output=True

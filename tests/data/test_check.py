@@ -129,3 +129,10 @@ def test_real_faults_are_found_and_real_crashes_are_not_faults(shared):
     assert "survivors_only" not in findings
     for name in ("etfs", "etfs_ohlcv", "btcusdt_daily", "btcusdt_hourly", "firm_characteristics"):
         assert checked(shared / f"data/{name}.parquet")[0] == 0
+
+
+def test_a_column_named_like_a_future_return_is_pointed_out():
+    close = random_closes(0, 30, 2)
+    said = bt("check", saved(long_table(close=close, ret_next_1m=close, forward_pe=close))).said
+    assert "ret_next_1m is named like a future return" in said
+    assert "forward_pe is named" not in said

@@ -171,14 +171,14 @@ def test_predictions_long_wide_or_for_one_asset():
 def test_a_prediction_between_bars_counts_from_the_next():
     scores = predicted("date,A,Q\n2024-01-06,1,1\n", flat(8), warnings := [], max_age="3D")
     assert listed(scores[4:, 0]) == [None, 1, 1, None]
-    for part in ("have no prices: Q", "priced symbols: B", "1 of its 1 timestamps are not bars"):
+    for part in ("have no prices: Q", "no prediction for B", "1 of its 1 timestamps are not bars"):
         assert part in " ".join(warnings)
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        *[(f"2024-01-02,A,{bad}", "first A on 2024-01-02") for bad in ("NaN", "-inf", "", "n/a")],
+        *[(f"2024-01-02,A,{bad}", "for A on 2024-01-02") for bad in ("NaN", "-inf", "", "n/a")],
         ("2024-01-02,A,high", "line 2: 'high' in score"),
         ("2024-01-02,Q,1", "No symbol"),
         ("2019-01-02,A,1", "raise max_age"),

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from netedge.core import limits
-from netedge.core.errors import InputError
+from netedge.core.errors import NO_IDENTIFIERS, InputError
 from tests.data.inputs import column_of, inputs_of, listed, prices_of, written
 from tests.support import backtest, long_table, random_closes, weekdays
 
@@ -182,3 +182,11 @@ def test_every_vendors_form_gives_its_returns(shared):
         assert_frame_equal(
             table[expected.columns], expected, check_row_order=False, abs_tol=1e-11, rel_tol=0
         )
+
+
+def test_a_panel_without_identifiers_is_sent_to_the_screen():
+    rows = "".join(f"2024-01-0{day},0.0{n},{n},train\n" for day in (2, 3) for n in range(4))
+    with pytest.raises(InputError, match=NO_IDENTIFIERS):
+        prices_of(written("panel.csv", "date,ret,size,split\n" + rows))
+    repeated = written("A.csv", "date,close\n" + "2024-01-02,10\n2024-01-03,11\n" * 4)
+    assert column_of(repeated) == {"A": [0.1]}

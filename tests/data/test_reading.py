@@ -20,9 +20,10 @@ from polars.testing import assert_frame_equal
 from netedge.config.load import load_config
 from netedge.config.variation import varied
 from netedge.core.errors import InputError
+from netedge.data.files import fingerprint
 from netedge.data.names import symbol_in_name
 from netedge.data.settings import Source, frames_in
-from netedge.data.tables import fingerprint, read_table
+from netedge.data.tables import Request, read
 from tests.data.inputs import column_of, prices_of, written
 
 DAYS = [date(2024, 1, 12), date(2024, 1, 15), date(2024, 2, 1)]
@@ -239,7 +240,7 @@ def test_other_tables_keep_their_names_and_their_text():
     path = written(
         "x.csv", "Date,Close,Split,x,flag\n202401,(1.5),train,NA,true\n202402,2K,test,3,false\n"
     )
-    table = read_table(Source(path=path), ["timestamp"]).collect()
+    table = read(Source(path=path), Request(["timestamp"])).rows.collect()
     assert table.columns == ["timestamp", "Close", "Split", "x", "flag"]
     assert table.rows() == [
         (date(2024, 1, 31), -1.5, "train", None, 1),
@@ -252,14 +253,15 @@ def test_a_bad_cell_far_down_is_found():
         f"{day},{n}\n" for n, day in enumerate(np.datetime64("2000-01-01") + np.arange(500))
     )
     with pytest.raises(InputError, match="line 402: '#DIV/0!' in x"):
-        read_table(
-            Source(path=written("x.csv", "date,x\n" + rows.replace(",400\n", ",#DIV/0!\n"))), []
+        read(
+            Source(path=written("x.csv", "date,x\n" + rows.replace(",400\n", ",#DIV/0!\n"))),
+            Request(),
         )
 
 
 def test_parquet_is_read_column_by_column():
     TABLE.with_columns(a=1.0, b=2.0).write_parquet("x.parquet")
-    plan = read_table(Source(path="x.parquet"), ["timestamp"]).select("a").explain()
+    plan = read(Source(path="x.parquet"), Request(["timestamp"])).rows.select("a").explain()
     assert "PROJECT 1/" in plan
 
 
@@ -268,7 +270,7 @@ def test_null_keys_in_parquet_are_refused():
         second = pl.when(pl.int_range(pl.len()) != 1).then(key)
         TABLE.with_columns(second).write_parquet("x.parquet")
         with pytest.raises(InputError, match=f"row 2 has no {key}"):
-            read_table(Source(path="x.parquet"), [])
+            read(Source(path="x.parquet"), Request())
 
 
 def test_frames_stand_for_files():
@@ -307,3 +309,16 @@ def test_reading_imports_no_pandas():
     )
     written("x.csv", TEXTS["german"])
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_dates_that_change_their_spelling_far_down():
+    days = np.datetime64("2000-01-01") + np.arange(200)
+    top = "date,close\n" + "".join(f"{day},1\n" for day in days)
+    assert prices_of(written("A.csv", top + "31.12.2000,1\n")).panel.when(-1) == "2000-12-31"
+    with pytest.raises(InputError, match="day or the month first"):
+        prices_of(written("A.csv", top + "01/12/2000,1\n"))
+    with pytest.raises(InputError, match="line 202"):
+        prices_of(written("A.csv", top + "01-12-20,1\n"))
+    written("both/A.csv", "date,close\n2024-01-12,1\n2024-01-15,2\n")
+    written("both/B.csv", "date,close\n01/12/2024,1\n01/15/2024,3\n")
+    assert column_of("both") == {"A": [1], "B": [2]}

@@ -54,7 +54,7 @@ def _no_epoch(value: Any) -> Any:
     return value
 
 
-def _shortest(moment: datetime) -> date:
+def _shortest(moment: datetime) -> datetime | date:
     return moment.date() if moment.time() == time() else moment
 
 

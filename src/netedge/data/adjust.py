@@ -1,4 +1,4 @@
-"""Total-return prices, from whatever a file has: adjusted closes, corporate actions or returns.
+"""The arithmetic between prices, returns and corporate actions.
 
 Arrays are (bars, symbols). What is adjusted here is adjusted forward from the first bar, so that a
 later split or dividend changes no earlier price.

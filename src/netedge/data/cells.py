@@ -9,9 +9,9 @@ import polars as pl
 
 from netedge.core.errors import InputError
 from netedge.core.panel import Zone
-from netedge.data.files import DAMAGED, NOT_UTF8, SURPLUS, Sheet
 from netedge.data.numbers import marks_shown, tidied, to_numbers
 from netedge.data.settings import Source
+from netedge.data.sheets import DAMAGED, NOT_UTF8, SURPLUS, Sheet
 from netedge.data.times import read_times
 
 LINE, FILE = "__line", "__file"
@@ -109,7 +109,8 @@ def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
 
 
 def _type_timestamps(block: Block, is_bars: bool) -> Zone:
-    stamp, values = pl.col("timestamp"), block.distinct("timestamp")
+    stamp = pl.col("timestamp")
+    values = block.rows.select(stamp).collect().to_series().unique()
     times, zone = read_times(values, block.source)
     if (unread := times["written"].is_null()).any():
         suspect = stamp.is_null() | stamp.is_in(values.filter(unread).drop_nulls().implode())

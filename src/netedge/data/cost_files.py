@@ -9,9 +9,8 @@ from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import InputError
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
-from netedge.data.figure_files import read_figures
-from netedge.data.figures import dated_request, distinct, standing
-from netedge.data.joins import join, moments
+from netedge.data.figures import dated_request, distinct, read_figures
+from netedge.data.joins import join, moments, standing
 from netedge.data.settings import DatedSource
 from netedge.data.tables import Request
 

@@ -28,10 +28,9 @@ class Grids:
     """How many rows repeated another exactly."""
 
 
-def to_grids(rows: pl.DataFrame, source: Source) -> Grids:
-    """`rows` has the keys, and numbers. Rows that repeat are merged, or refused if they differ."""
-    times, names = (rows.lazy().select(pl.col(key).unique()).collect()[key] for key in KEYS)
-    times, symbols = times.sort(), names.cast(pl.String).sort()
+def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
+    """`rows` has numbers of these `symbols`. Repeats are merged, or refused if they differ."""
+    times = rows["timestamp"].unique().sort()
     shape = (len(times), len(symbols))
     if shape[0] * shape[1] > limits.PANEL_CELLS:
         raise InputError(
@@ -39,14 +38,18 @@ def to_grids(rows: pl.DataFrame, source: Source) -> Grids:
             f"{limits.PANEL_CELLS:,} cells. Narrow it with data.start or --max-symbols; if it "
             "holds single trades, make bars of them first."
         )
-    stamps, kinds = times.to_physical().to_numpy(), pl.Enum(symbols)
+    stamps, categories = times.to_physical().to_numpy(), pl.Series(symbols, dtype=pl.Categorical)
+    codes = categories.to_physical().to_numpy()
+    column_of_code = np.zeros(codes.max() + 1, np.intp)
+    column_of_code[codes] = np.arange(len(symbols))
     fields = {name: np.empty(shape) for name in rows.columns if name not in KEYS}
     filled = np.zeros(shape, bool)
 
     def place(part: slice) -> None:
         some = rows[part]
-        cells = np.searchsorted(stamps, some["timestamp"].to_physical().to_numpy()) * shape[1]
-        cells += some["symbol"].cast(kinds).to_physical().to_numpy()
+        lengths, when = some["timestamp"].to_physical().rle().struct.unnest()
+        cells = np.repeat(np.searchsorted(stamps, when.to_numpy()) * shape[1], lengths.to_numpy())
+        cells += column_of_code.take(some["symbol"].cast(pl.Categorical).to_physical().to_numpy())
         filled.ravel()[cells] = True
         for name, grid in fields.items():
             grid.ravel()[cells] = some[name].cast(pl.Float64).to_numpy()

@@ -13,14 +13,15 @@ from netedge.core.journal import Warn
 from netedge.core.panel import Panel, usual_gap
 from netedge.data import yahoo
 from netedge.data.benchmark import with_benchmark
-from netedge.data.feature_files import Groups, read_features, read_groups
+from netedge.data.feature_files import read_features
+from netedge.data.files import fingerprint
+from netedge.data.groups import Groups, read_groups
 from netedge.data.joins import Joined
 from netedge.data.membership import read_membership
 from netedge.data.prices import Prices, read_prices
 from netedge.data.rates import read_rates
 from netedge.data.samples import is_simulated
 from netedge.data.settings import BenchmarkSource, Data, Universe, sources_in
-from netedge.data.tables import fingerprint
 
 __all__ = ["Groups", "Inputs", "load_inputs", "load_prices", "with_prices"]
 

@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from netedge.core.arrays import Floats, Ints, Times, finite, slices
-from netedge.core.errors import InputError
+from netedge.core.arrays import Bools, Floats, Ints, Times, finite, slices
+from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import DAY, Panel, Zone, usual_gap
 from netedge.core.span import Span
-from netedge.data.figures import FOR_GOOD
 from netedge.data.names import symbol_key
 from netedge.data.settings import DatedSource, Source
-from netedge.data.tables import Request, read, refuse_conflicts
+from netedge.data.tables import Request, read, refuse_conflicts, symbols_of
 
 _READ_CELLS = 16_000_000  # how much of a wide file is in memory at once
+_FOR_GOOD = Span(900, "Y")
 _NO_TIME = np.timedelta64(0, "us")
 
 
@@ -77,9 +77,11 @@ def require_same_clock(zone: Zone, source: Source, panel: Panel) -> None:
         )
 
 
-def for_good(source: Source) -> DatedSource:
-    """The source, with rows that stay current until they are replaced."""
-    return DatedSource(path=source.path, stamp=source.stamp, max_age=FOR_GOOD)
+def standing(source: Source) -> DatedSource:
+    """With rows that stay current until they are replaced, unless it has a `max_age`."""
+    if not isinstance(source, DatedSource):
+        source = DatedSource(path=source.path, stamp=source.stamp)
+    return source.model_copy(update={"max_age": source.max_age or _FOR_GOOD})
 
 
 def columns_of(symbols: Iterable[str], panel: Panel) -> dict[str, int]:
@@ -90,6 +92,13 @@ def columns_of(symbols: Iterable[str], panel: Panel) -> dict[str, int]:
     loose = {symbol_key(s): column for s, column in exact.items() if spellings[symbol_key(s)] == 1}
     found = {symbol: exact.get(symbol, loose.get(symbol_key(symbol))) for symbol in symbols}
     return {symbol: column for symbol, column in found.items() if column is not None}
+
+
+def no_symbol_matches(path: str, symbols: Sequence[str], panel: Panel) -> str:
+    return (
+        f"No symbol of {path} ({listing(symbols)}) is in the price table "
+        f"({listing(panel.symbols)}). Spell them the same in both."
+    )
 
 
 def join(table: pl.LazyFrame, source: DatedSource, panel: Panel, *, exact: bool) -> Joined:
@@ -108,7 +117,7 @@ def join(table: pl.LazyFrame, source: DatedSource, panel: Panel, *, exact: bool)
         published = lag.shift(published)
     first = np.searchsorted(bar_times, published)
     if exact:
-        stop = first + (bar_times[np.minimum(first, panel.n_bars - 1)] == published)
+        stop = first + is_bar(published, bar_times)
     else:
         first += 0 if lag.unit else lag.count
         stop = _expiry(published, first, columns, source.max_age, bar_times, panel.spacing)
@@ -156,6 +165,12 @@ def moments(
     return written, panel.timestamps
 
 
+def is_bar(times: Times, bar_times: Times) -> Bools:
+    after = np.minimum(np.searchsorted(bar_times, times), len(bar_times) - 1)
+    found: Bools = bar_times[after] == times
+    return found
+
+
 def own_spacing(times: Times, columns: NDArray[Any] | None, last: np.datetime64) -> np.timedelta64:
     """The usual time between a symbol's rows. Those after `last` have no say."""
     known = times <= last
@@ -171,7 +186,7 @@ def _keys(
     """Each row that has a column in the panel, with its timestamp; and how many rows there are."""
     column = pl.lit(0, pl.Int32)
     if "symbol" in table.collect_schema():
-        symbols = table.select(pl.col("symbol").unique().cast(pl.String)).collect()["symbol"]
+        symbols = symbols_of(table)
         found = columns_of(symbols, panel)
         codes = pl.col("symbol").cast(pl.Enum(symbols)).to_physical()
         column = pl.lit(pl.Series([found.get(symbol) for symbol in symbols], dtype=pl.Int32))

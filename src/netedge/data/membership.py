@@ -9,8 +9,7 @@ from netedge.core.arrays import Bools
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
-from netedge.data.feature_files import no_symbol_matches
-from netedge.data.joins import columns_of, read_dated
+from netedge.data.joins import columns_of, no_symbol_matches, read_dated
 from netedge.data.settings import Source
 from netedge.data.tables import Request
 

@@ -80,6 +80,14 @@ def meaning(column: str) -> str | None:
     return _MEANINGS[key][0] if key in _MEANINGS and len(key) > 1 else None
 
 
+def names_the_future(column: str) -> bool:
+    """Such as `ret_next_1m` or `target`, but not `forward_pe`."""
+    ahead, key = "(fwd|forward|next|future|lead)", key_of(column)
+    return bool(
+        re.search(rf"{ahead}.*ret|^ret(urns?)?(\d.*)?{ahead}|^(target|label)(\d.*|ret.*)?$", key)
+    )
+
+
 def find_columns(columns: Sequence[str], wanted: Iterable[str]) -> dict[str, str]:
     """For each wanted name, the column that is most surely it."""
     keys = {column: key_of(column) for column in columns}

@@ -6,29 +6,14 @@ import polars as pl
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import DAY, Panel
-from netedge.data.feature_files import no_symbol_matches
-from netedge.data.joins import Joined, columns_of, join, moments, read_dated
-from netedge.data.names import KEYS
+from netedge.data.figures import dated_request, read_complete
+from netedge.data.joins import Joined, columns_of, is_bar, join, moments, no_symbol_matches
 from netedge.data.settings import DatedSource
-from netedge.data.tables import Request
 
 
 def read_predictions(source: DatedSource, panel: Panel, warn: Warn) -> Joined:
     """Join `timestamp, symbol, score` to the panel. A single asset needs no symbol column."""
-    keys = KEYS if len(panel.own_symbols()) > 1 else KEYS[:1]
-    request = Request([*keys, "score"], wide_as="score", lenient=True)
-    table = (
-        read_dated(source, request, panel, warn)
-        .select(pl.selectors.by_name(KEYS, require_all=False), pl.col("score").cast(pl.Float64))
-        .collect()
-    )
-    if (bad := table.filter(~pl.col("score").is_finite().fill_null(False))).height:
-        bad = bad.drop("score").sort(pl.all())
-        rows = ", ".join(" on ".join(map(str, row[::-1])) for row in bad.head(5).rows())
-        raise InputError(
-            f"{source.path} has {bad.height:,} missing, NaN or infinite scores, first {rows}. "
-            "Give each a number, or remove its row."
-        )
+    table = read_complete(source, dated_request("score", panel), panel, warn)
     joined = join(table.lazy(), source, panel, exact=False)
     _report_unmatched(table, joined, panel, warn)
     return joined
@@ -37,7 +22,7 @@ def read_predictions(source: DatedSource, panel: Panel, warn: Warn) -> Joined:
 def _report_unmatched(table: pl.DataFrame, joined: Joined, panel: Panel, warn: Warn) -> None:
     path = joined.source.path
     if "symbol" in table.columns:
-        firsts = table.group_by(pl.col("symbol").cast(pl.String)).agg(pl.min("timestamp"))
+        firsts = table.group_by("symbol").agg(pl.min("timestamp"))
         known = columns_of(firsts["symbol"], panel)
         if not known:
             hint = " If that is its column of scores, set columns: {score: NAME} beside the path."
@@ -54,18 +39,18 @@ def _report_unmatched(table: pl.DataFrame, joined: Joined, panel: Panel, warn: W
             f"({panel.when(0)} to {panel.when(-1)}). Check the dates, or raise max_age."
         )
     if unscored := panel.own_symbols(~covered.any(axis=0)):
-        warn(f"{path} has no prediction for {len(unscored):,} priced symbols: {listing(unscored)}.")
+        warn(f"{path} has no prediction for {listing(unscored)}.")
     span = covered[joined.arrivals[0] : joined.arrivals[-1] + 1].any(axis=1)
     if span.mean() < 0.5:
         warn(
             f"{path} has a current prediction on only {span.sum():,} of the {span.size:,} bars "
             "in its span. Raise max_age, or use rebalance: on_signal."
         )
-    stamps, bar_times = moments(table["timestamp"].unique(), None, joined.source, panel)
+    stamps, bar_times = moments(table["timestamp"].sort().unique(), None, joined.source, panel)
     stamps = stamps[
         (stamps >= bar_times[0]) & (stamps < bar_times[-1] + DAY * (not panel.intraday))
     ]
-    if 2 * (between := np.count_nonzero(~np.isin(stamps, bar_times))) > stamps.size:
+    if 2 * (between := np.count_nonzero(~is_bar(stamps, bar_times))) > stamps.size:
         has_clock = table.schema["timestamp"] != pl.Date and not panel.intraday
         warn(
             f"{path}: {between:,} of its {stamps.size:,} timestamps are not bars of the price "

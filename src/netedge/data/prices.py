@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Bools, Floats, divide, finite
+from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.data import adjust
 from netedge.data.cells import WRITTEN_TIME
-from netedge.data.grids import Grids, one_spelling, to_grids
+from netedge.data.grids import one_spelling, to_grids
 from netedge.data.names import BAR_FIELDS, FRED_YIELD, KEYS, RETURNS, key_of
 from netedge.data.settings import PriceSource
-from netedge.data.tables import Request, Table, missing_column, read, refuse_conflicts
+from netedge.data.tables import Request, Table, missing_column, read, refuse_conflicts, symbols_of
+from netedge.data.total_return import ACTIONS, total_return
 
-_ACTIONS = ("dividend", "split", "price_factor")
 _REQUEST = Request(
     required=["timestamp"],
-    optional=[*BAR_FIELDS, "raw_close", *RETURNS, "delisting_return", *_ACTIONS],
+    optional=[*BAR_FIELDS, "raw_close", *RETURNS, "delisting_return", *ACTIONS],
     wide_as="value",
     is_bars=True,
     lenient=True,
@@ -74,21 +74,27 @@ def read_prices(
     for warning in table.warnings:
         warn(warning)
     rows, basis = _with_basis(table, source)
-    named = _symbols(rows)
+    named = symbols_of(rows)
     if usual := one_spelling(rows, named, source.path, warn):
         rows = rows.with_columns(pl.col("symbol").cast(pl.String).replace(usual))
         named = sorted(set(named) - set(usual))
     valued = [name for name in ("close", "adj_close", basis) if name in rows.columns]
     has_value = pl.any_horizontal(pl.col(set(valued)).is_not_nan().fill_null(False))
-    if unpriced := sorted(set(named) - set(_symbols(rows, has_value))):
+    priced = _kept(rows, has_value)
+    symbols = named if priced is rows else symbols_of(priced)
+    if unpriced := sorted(set(named) - set(symbols)):
         if len(unpriced) == len(named):
             raise InputError(f"{source.path} has no prices: the column for them is empty.")
         warn(f"{source.path} names symbols that have no prices: {listing(unpriced)}.")
-    rows = _kept(rows, within)
+    if (dated := _kept(priced, within)) is not priced:
+        symbols = symbols_of(dated)
+    wanted = pl.lit(True) if within is None else within
     if choose:
-        rows = _kept(rows, pl.col("symbol").is_in(list(choose(_symbols(rows, has_value)))))
-    endings = _delisting_returns(rows, source)
-    rows = _kept(rows, has_value).drop("delisting_return", strict=False)
+        symbols = sorted(set(symbols) & set(choose(symbols)))
+        wanted &= pl.col("symbol").is_in(symbols)
+    endings = _delisting_returns(rows, wanted, source)
+    rows = (_kept(dated, wanted) if choose else dated).drop("delisting_return", strict=False)
+    del priced, dated
     if rows.is_empty():
         raise InputError(
             f"{source.path} has no prices to use. Check data.start, data.end and "
@@ -98,7 +104,7 @@ def read_prices(
     if WRITTEN_TIME in rows.columns:
         earliest = rows.group_by("timestamp").agg(pl.min(WRITTEN_TIME)).sort("timestamp")
         complete_at, rows = earliest[WRITTEN_TIME].to_numpy(), rows.drop(WRITTEN_TIME)
-    grids = to_grids(rows, source)
+    grids = to_grids(rows, symbols, source)
     del rows
     if grids.merged:
         table.notes.append(f"{grids.merged:,} rows repeat others exactly, and were merged.")
@@ -113,17 +119,12 @@ def read_prices(
     )
     _refuse_impossible(panel, basis, table, source)
     given = grids.fields.get("ret") if basis == "ret" else None
-    fields, forward = _total_return(grids, basis, table, source, warn)
+    fields, forward = total_return(grids, basis, table, source, warn)
     panel = _with_endings(replace(panel, fields=fields, forward_return=forward), endings)
     first = np.full(len(panel.symbols), np.nan)
     if given is not None:
         first = adjust.first_values(given, panel.close)
     return Prices(_stamped(panel, table, source), first, tuple(named), table.columns, table.notes)
-
-
-def _symbols(rows: pl.DataFrame, condition: pl.Expr | None = None) -> list[str]:
-    symbols = _kept(rows, condition).lazy().select(pl.col("symbol").unique()).collect()
-    return symbols["symbol"].cast(pl.String).sort().to_list()
 
 
 def _kept(rows: pl.DataFrame, condition: pl.Expr | None) -> pl.DataFrame:
@@ -173,7 +174,7 @@ def _refuse_rates(rows: pl.DataFrame, table: Table, source: PriceSource) -> None
             f"{source.path} has percent signs, so it cannot hold prices. If it holds returns, set "
             "values: percent_returns beside the path."
         )
-    if yields := [symbol for symbol in _symbols(rows) if FRED_YIELD.fullmatch(symbol)]:
+    if yields := [symbol for symbol in symbols_of(rows) if FRED_YIELD.fullmatch(symbol)]:
         raise InputError(
             f"{source.path}: {yields[0]} is FRED's name for an interest rate, which is no price. "
             "Give it as data.risk_free or data.features; if it is a price, set values: prices."
@@ -216,110 +217,16 @@ def _refuse_impossible(panel: Panel, basis: str, table: Table, source: PriceSour
         )
 
 
-def _total_return(
-    grids: Grids, basis: str, table: Table, source: PriceSource, warn: Warn
-) -> tuple[dict[str, Floats], Floats | None]:
-    """The panel's fields, and its forward returns. No return is left among the fields."""
-    fields, forward = dict(grids.fields), None
-    returns = {name: fields.pop(name) for name in RETURNS if name in fields}
-    actions = {name: fields.pop(name) for name in _ACTIONS if name in fields}
-    raw, adjusted = fields.pop("close", None), fields.pop("adj_close", None)
-    split_free = raw
-    if raw is not None and "price_factor" in actions:
-        split_free = finite(
-            raw / np.where(actions["price_factor"] > 0, actions["price_factor"], np.nan)
-        )
-    if basis == "fwd_ret":
-        forward = returns["fwd_ret"]
-        close, how = adjust.from_forward_returns(forward), "the forward returns, compounded"
-        if "ret" in returns and _share_apart(returns["ret"], adjust.simple_returns(close)) > 0.5:
-            raise InputError(
-                f"{source.path}: fwd_ret is not the next row's ret, so they cannot both be one "
-                "bar's return. Beside the path, set ignore: fwd_ret or ignore: ret."
-            )
-    elif basis == "ret":
-        close, how = adjust.from_returns(returns["ret"], split_free), "the returns, compounded"
-    else:
-        if split_free is not raw:
-            actions.pop("split", None)
-        plain = adjusted if split_free is None else split_free
-        assert plain is not None
-        close, how = _adjusted(plain, adjusted, actions, grids.symbols, table, source, warn)
-        _warn_of_unused(returns, close, source, warn)
-    table.notes.append(f"Total-return prices are {how}.")
-    if raw is None:
-        raw = close
-    elif close is not raw:
-        factor = divide(close, raw)
-        for name in fields.keys() & {"open", "high", "low"}:
-            fields[name] *= factor
-    for grid in fields.values():
-        finite(grid)
-    return {"close": close, **fields, "raw_close": fields.get("raw_close", raw)}, forward
-
-
-def _adjusted(
-    close: Floats,
-    adjusted: Floats | None,
-    actions: dict[str, Floats],
-    symbols: tuple[str, ...],
-    table: Table,
-    source: PriceSource,
-    warn: Warn,
-) -> tuple[Floats, str]:
-    """Symbol by symbol, since a download that fails leaves an empty adjusted close."""
-    has_own = np.zeros(len(symbols), bool) if adjusted is None else ~np.isnan(adjusted).all(axis=0)
-    if adjusted is not None and has_own.all():
-        return adjusted, "the adjusted close, with open, high and low scaled to match"
-    how = "the close, taken as already adjusted"
-    if "dividend" in actions:
-        from_yfinance = key_of(table.columns.get("split", "")) == "stocksplits"
-        if source.adjusted is None and not from_yfinance and (actions["dividend"] > 0).any():
-            raise InputError(
-                f"{source.path} has dividends but no adjusted close, so its close may or may not "
-                "allow for them. Beside the path, set adjusted: false to add them, or adjusted: "
-                "true if they are in it."
-            )
-        if source.adjusted is not False:
-            del actions["dividend"]
-    if actions and (total := adjust.with_actions(close, actions)) is not close:
-        close, how = total, "the close, adjusted for the file's splits or dividends"
-    if adjusted is not None and has_own.any():
-        without = listing(symbols[column] for column in np.flatnonzero(~has_own))
-        warn(f"{source.path} has no adjusted close for {without}, so their close is used.")
-        return np.where(has_own, adjusted, close), "the adjusted close where there is one"
-    return close, how
-
-
-def _share_apart(returns: Floats, others: Floats) -> float:
-    """Of the cells that both have, the share that differ by more than rounding."""
-    apart = np.abs(returns - others)
-    return int((apart > 1e-3).sum()) / max(int((~np.isnan(apart)).sum()), 1)
-
-
-def _warn_of_unused(
-    returns: dict[str, Floats], close: Floats, source: PriceSource, warn: Warn
-) -> None:
-    if source.values or not returns:
-        return
-    name = next(iter(returns))
-    # A last return may include a delisting, which no price shows.
-    last = np.isnan(adjust.previous(close[::-1])[::-1])
-    own = adjust.simple_returns(close)
-    own = np.where(last, np.nan, own if name == "ret" else np.roll(own, -1, axis=0))
-    if _share_apart(returns[name], own):
-        warn(
-            f"{source.path}: {name} differs from the return of its prices, and the prices are "
-            "used. Beside the path, set values: returns to use it, or values: prices."
-        )
-
-
-def _delisting_returns(rows: pl.DataFrame, source: PriceSource) -> pl.DataFrame | None:
+def _delisting_returns(
+    rows: pl.DataFrame, wanted: pl.Expr, source: PriceSource
+) -> pl.DataFrame | None:
     if "delisting_return" not in rows.columns:
         return None
     loss = pl.col("delisting_return").cast(pl.Float64).fill_nan(None).replace(_MISSING_CODES, None)
     loss = loss / 100 if source.values == "percent_returns" else loss
-    endings = rows.select("timestamp", pl.col("symbol").cast(pl.String), loss).drop_nulls()
+    endings = (
+        rows.filter(wanted).select("timestamp", pl.col("symbol").cast(pl.String), loss).drop_nulls()
+    )
     refuse_conflicts(endings, source)
     if (bad := endings.filter(~pl.col("delisting_return").is_between(-1, 1e6))).height:
         when, symbol, value = bad.sort(KEYS).row(0)

@@ -1,9 +1,8 @@
 """A source as a long table: open it, name its columns, type them and reshape it.
 
-Every kind of input goes through these steps. `read_table` is the way in.
+Every kind of input goes through these steps. `read` is the way in.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
-from netedge.core.errors import InputError, listing, suggest
+from netedge.core.errors import NO_IDENTIFIERS, InputError, listing, suggest
 from netedge.core.panel import Zone
 from netedge.data.cells import (
     FILE,
@@ -22,9 +21,10 @@ from netedge.data.cells import (
     type_symbols,
     type_times,
 )
-from netedge.data.files import SURPLUS, UNNAMED, Sheet, fingerprint, open_sheets, reading
+from netedge.data.files import fingerprint, reading
 from netedge.data.names import KEYS, find_columns, key_of, meaning, paired
 from netedge.data.settings import Source
+from netedge.data.sheets import SURPLUS, UNNAMED, Sheet, open_sheets
 from netedge.data.times import looks_like_time
 
 __all__ = [
@@ -33,11 +33,11 @@ __all__ = [
     "fingerprint",
     "missing_column",
     "read",
-    "read_table",
     "refuse_conflicts",
+    "symbols_of",
 ]
 
-_ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__|index|" + UNNAMED + r"\w+")
+_ROW_NUMBERS = rf"^(Unnamed: \d+|__index_level_\d+__|index|{UNNAMED}\w+)$"
 _CARRIED = ("timestamp", WRITTEN_TIME, LINE, FILE)
 
 
@@ -76,31 +76,13 @@ class Table:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_table(
-    source: Source, required: Sequence[str], optional: Sequence[str] = ()
-) -> pl.LazyFrame:
+def read(source: Source, request: Request) -> Table:
     """The table, lazily where the format allows, so that a wide file is read column by column.
 
     `timestamp` and `symbol` are found by their aliases if they are there, and are never null.
-    `timestamp` is a Date, or a naive Datetime in UTC and microseconds; `symbol` is text. The other
-    `required` and `optional` columns are found in any letter case or by their aliases, and are
-    numbers. All else keeps its name: a column of numbers is numeric, and one of text stays text.
-
-    Asked for `timestamp`, `symbol` and one value, a table with a column for each symbol is made
-    long. Otherwise it stays wide, and nothing is scaled, so factor returns as fractions are
-
-        read_table(source, ["timestamp"]).with_columns(pl.selectors.numeric() / 100)
-
-    for a file in percent, such as Ken French's (whose months are dated at their ends).
+    `timestamp` is a Date, or a naive Datetime in UTC and microseconds; `symbol` is text or a
+    category. Columns that were not asked for keep their names, and are numbers or else text.
     """
-    values = [name for name in required if name not in KEYS]
-    is_long = len(values) == 1 and set(KEYS) <= set(required)
-    rows = read(source, Request(required, optional, wide_as=values[0] if is_long else None)).rows
-    return rows.with_columns(pl.selectors.by_name("symbol", require_all=False).cast(pl.String))
-
-
-def read(source: Source, request: Request) -> Table:
-    """As `read_table`, with what was learned on the way. `symbol` may be categorical."""
     with reading(source.path):
         sheets = open_sheets(source, as_text=request.as_text)
         alike: defaultdict[tuple[str, ...], list[Sheet]] = defaultdict(list)
@@ -119,6 +101,12 @@ def read(source: Source, request: Request) -> Table:
     if empty:
         table.warnings.append(f"Empty, and left out: {listing(sheet.name for sheet in empty)}.")
     return table
+
+
+def symbols_of(rows: pl.DataFrame | pl.LazyFrame) -> list[str]:
+    """In order of name."""
+    symbols = rows.lazy().select(pl.col("symbol").unique().cast(pl.String)).collect()
+    return symbols["symbol"].sort().to_list()
 
 
 def refuse_conflicts(rows: pl.DataFrame, source: Source) -> None:
@@ -147,7 +135,9 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
         block.load()
     table = Table(block.rows, columns=found, header=block.header)
     table.zone = type_times(block, request.dates, is_bars=request.is_bars)
-    block.rows = block.rows.drop(pl.selectors.matches(f"^({_ROW_NUMBERS.pattern})$"))
+    block.rows = block.rows.drop(pl.selectors.matches(_ROW_NUMBERS))
+    if request.is_bars and "symbol" not in found:
+        _refuse_anonymous(block)
 
     asked = {*request.required, *request.optional} - {*KEYS, *request.dates}
     others = [name for name in block.names if name not in (*KEYS, *request.dates)]
@@ -181,6 +171,18 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
     table.rows = block.rows.drop(LINE, FILE)
     table.notes, table.warnings = block.notes, block.warnings
     return table
+
+
+def _refuse_anonymous(block: Block) -> None:
+    """Many different rows to a date are a cross-section. A few are only duplicates."""
+    by_file = block.rows.group_by(FILE).agg(pl.n_unique("timestamp"), pl.len())
+    dates, rows = by_file.select(pl.sum("timestamp", "len")).collect().row(0)
+    if rows > 2 * dates and block.rows.drop(LINE).collect().n_unique() > 2 * dates:
+        raise InputError(
+            f"{block.source.path} has many rows for each date, and no symbol column. "
+            f"{NO_IDENTIFIERS} If one of its columns does name the symbols, set "
+            "columns: {symbol: NAME} beside the path."
+        )
 
 
 def _name_columns(block: Block, request: Request) -> dict[str, str]:

@@ -60,7 +60,8 @@ def read_times(values: pl.Series, source: Source) -> tuple[pl.DataFrame, Zone]:
         clocks = {"written": values, "utc": values.dt.convert_time_zone("UTC")}
         times = pl.DataFrame(clocks).select(pl.all().dt.replace_time_zone(None).cast(_TIME))
     elif values.dtype.is_temporal():
-        times = pl.DataFrame({"written": values.cast(_TIME)}).with_columns(utc=pl.lit(None, _TIME))
+        times = values.cast(_TIME).to_frame("written")
+        times = times.select(written=_plausible(pl.col("written")), utc=pl.lit(None, _TIME))
     else:
         text = values.cast(pl.String).str.strip_chars(' \t\r"').str.replace(r"^(\d+)\.0+$", "$1")
         times = _parsed(text, source)
@@ -147,11 +148,13 @@ def _reading(text: pl.Series, form: str) -> tuple[pl.Series, pl.Series]:
         if offset := re.search("%[#:]?z$", form):
             local = cell.str.replace(r"[-+]\d\d(:?\d\d)?$", "")
             written = pl.when(utc.is_not_null()).then(_strptime(local, form[: offset.start()]))
-    plausible = written.dt.year().is_between(1600, 2199)  # %Y would take 24 for a year
-    times = pl.DataFrame(text).select(
-        written=pl.when(plausible).then(written), utc=pl.when(plausible).then(utc)
-    )
+    times = pl.DataFrame(text).select(written=written, utc=utc).select(_plausible(pl.all()))
     return times["written"], times["utc"]
+
+
+def _plausible(time: pl.Expr) -> pl.Expr:
+    """%Y would take 24 for a year."""
+    return pl.when(time.dt.year().is_between(1600, 2199)).then(time)
 
 
 def _strptime(cell: pl.Expr, form: str) -> pl.Expr:

@@ -6,9 +6,8 @@ import polars as pl
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
-from netedge.data.figure_files import read_figures
-from netedge.data.figures import dated_request, distinct, standing
-from netedge.data.joins import Joined, join
+from netedge.data.figures import dated_request, distinct, read_figures
+from netedge.data.joins import Joined, join, standing
 from netedge.data.settings import DatedSource, Source
 from netedge.data.tables import Request
 

@@ -1,21 +1,22 @@
 """`bt check`: how prices were understood, and what is wrong with them."""
 
+import io
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from netedge.config.load import Config
 from netedge.core.errors import InputError
 from netedge.core.journal import Journal
 from netedge.data.faults import all_findings
 from netedge.data.inputs import load_prices, with_prices
+from netedge.data.names import names_the_future
 from netedge.data.prices import Prices
 from netedge.data.samples import is_simulated
 from netedge.data.settings import Data, PriceSource, Universe
 from netedge.report.check import Checked
-from netedge.store.files import spreadsheet_safe
+from netedge.store.files import spreadsheet_safe, write_whole
 from netedge.store.runs_folder import writing
 from netedge.studies.study import prepare
 
@@ -45,12 +46,23 @@ def check_config(config: Config, journal: Journal) -> Checked:
         notes.append(f"{Path(file.source.path).name} has a current row for {share:.0%} of prices.")
     if stop:
         notes.append(f"The holdout, from {stop.date()}, was not looked at.")
-    return _checked(data.prices, prices, notes, journal)
+    return _checked(data.prices, prices, notes, journal, experiment.label.column)
 
 
-def _checked(source: PriceSource, prices: Prices, notes: list[str], journal: Journal) -> Checked:
+def _checked(
+    source: PriceSource,
+    prices: Prices,
+    notes: list[str],
+    journal: Journal,
+    label: str | None = None,
+) -> Checked:
     with journal.stage("checking"):
         findings = all_findings(prices.panel)
+    for name in (n for n in prices.panel.fields if names_the_future(n) and n != label):
+        journal.warn(
+            f"{name} is named like a future return, and expressions can read it. If it is one, "
+            f"make it label.column, or set ignore: {name} beside the path."
+        )
     prices = replace(prices, notes=[*prices.notes, *notes])
     return Checked(source.path, prices, findings, journal.warnings, is_simulated(source.path))
 
@@ -66,17 +78,11 @@ def export(checked: Checked, path: Path) -> None:
     read = Path(checked.path).resolve()
     if path.resolve() == read or read in path.resolve().parents:
         raise InputError(f"--export {path} would change the data that was read. Write elsewhere.")
-    table, draft = checked.prices.long_table(), path.with_name(f".{path.name}.draft")
+    table, content = checked.prices.long_table(), io.BytesIO()
+    if path.suffix.lower() == ".csv":
+        spreadsheet_safe(table).write_csv(content)
+    else:
+        table.write_parquet(content)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                if path.suffix.lower() == ".csv":
-                    spreadsheet_safe(table).write_csv(file)
-                else:
-                    table.write_parquet(file)
-            draft.replace(path)
-        except pl.exceptions.PolarsError as error:
-            raise OSError(error) from error
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, [content.getvalue()])

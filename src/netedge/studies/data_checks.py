@@ -8,7 +8,7 @@ from netedge.core.arrays import Bools, Ints
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.data.faults import Finding, cheap_findings
-from netedge.data.names import meaning
+from netedge.data.names import names_the_future
 from netedge.studies.study import Study
 from netedge.studies.tables import Result
 
@@ -70,7 +70,7 @@ def _check_other_files(study: Study, warn: Warn) -> None:
             )
     harmless = {experiment.label.column, *experiment.features.exclude}
     for file in study.inputs.features:
-        for name in (n for n in file.columns if meaning(n) == "fwd_ret" and n not in harmless):
+        for name in (n for n in file.columns if names_the_future(n) and n not in harmless):
             warn(
                 f"{file.source.path}: {name} is named like a future return, and is offered as a "
                 f"feature. If it is one, make it label.column, or set ignore: {name}."

@@ -5,7 +5,6 @@ at once. One that carries a holding over (left alone, or unpriced) must wait for
 Those form chains, and the n-th links of all chains are filled together.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
@@ -30,7 +29,8 @@ class Book:
 
     def at_close(self, market: Market, row: int) -> Floats:
         """(variants, symbols) the drifted weights."""
-        return _drifted(market, self.weights, self.row, market.closes[row], np.array([row]))[0]
+        moves = _moves(market, self.row, market.closes[row], np.array([row]))
+        return _drifted(self.weights, *moves)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,65 +67,85 @@ def execute(
     rows = np.concatenate([book.row, row])
     previous = np.where(first, variant, np.arange(len(row)) + (n_variants - 1))
     after = weights[n_variants:]
-
-    def drifted(at: Ints | slice) -> tuple[Floats, Floats]:
-        source, now = previous[at], row[at]
-        held = weights.take(source, axis=0)
-        return _drifted(market, held, rows[source], market.quotes.take(now, axis=0), now)
+    returns, kept = _moves(market, rows[previous], market.quotes.take(row, axis=0), row)
 
     if not outright.all():
         carried = ~outright & (row[:, None] < market.cash_from)
-        chains: Sequence[Ints | slice] = [slice(None)]  # one order a variant has no chain
+        waiting, edges = np.arange(len(row)), [0, len(row)]  # one order a variant has no chain
         if not first.all():
-            chains = _links(carried, after != 0, (book.weights != 0)[variant], first)
-        for links in chains:
-            before = drifted(links)[0]
-            after[links] = _filled(before, target[links], outright[links], keep_gross=keep_gross)
+            waiting, edges = _links(carried, after != 0, (book.weights != 0)[variant], first)
+        # A chain can be as long as the series, so all that can be is gathered ahead of the loop.
+        source, own = previous[waiting], waiting + n_variants
+        own_returns, own_kept = returns[waiting], kept[waiting] * carried[waiting]
+        bought = after[waiting]
+        room = _Room.of(target[waiting], outright[waiting]) if keep_gross else None
+        for start, stop in pairwise(edges):
+            links = slice(start, stop)
+            held = weights.take(source[links], axis=0)
+            held = _drifted(held, own_returns[links], own_kept[links])[0]
+            held += bought[links] * room.scale(held, links) if room else bought[links]
+            weights[own[links]] = held
 
     latest = np.arange(n_variants)
     last = np.flatnonzero(np.diff(variant, append=-1) != 0)
     latest[variant[last]] = last + n_variants
-    before, growth = drifted(slice(None))
+    before, growth = _drifted(weights.take(previous, axis=0), returns, kept)
     return Fills(variant, row, before, after, growth), Book(weights[latest], rows[latest])
 
 
-def _links(carried: Bools, bought: Bools, in_book: Bools, first: Bools) -> list[Ints]:
-    """The fills that carry a holding over, grouped by their place in their chain."""
+def _links(carried: Bools, bought: Bools, in_book: Bools, first: Bools) -> tuple[Ints, list[int]]:
+    """The fills that carry a holding over, by place in their chain; and each place's edges."""
     start = first[:, None]
     held_after = forward_fill(np.where(carried, start & in_book, bought), ~carried | start)
     waits = np.asarray((carried & held_after).any(axis=1))
-    if not waits.any():
-        return []
     index = np.arange(len(waits))
     place = index - np.maximum(last_true(~waits), last_true(first) - 1)
     order = np.flatnonzero(waits)
     order = order[np.argsort(place[order], kind="stable")]
-    edges = np.flatnonzero(np.diff(place[order], prepend=0, append=0))
-    return [order[start:stop] for start, stop in pairwise(edges.tolist())]
+    return order, np.flatnonzero(np.diff(place[order], prepend=0, append=0)).tolist()
 
 
-def _drifted(
-    market: Market, weights: Floats, since: Ints, prices: Floats, row: Ints
-) -> tuple[Floats, Floats]:
-    """Weights set at the fills of rows `since`, at later `prices`; and the growth of equity."""
-    if market.execution.drift:
-        values = weights * (prices / market.quotes.take(since, axis=0))
-        growth = 1 + np.einsum("fs->f", values - weights)
-        values /= np.where(growth > 0, growth, np.inf)[:, None]  # the ruined hold nothing
-    else:
-        values, growth = weights.copy(), np.ones(len(weights))
+def _moves(market: Market, since: Ints, prices: Floats, row: Ints) -> tuple[Floats, Floats]:
+    """From the fills of rows `since` to later `prices`: the returns, and what a unit has become.
+
+    A holding that has ended has become nothing, since it is cash.
+    """
+    quotes = market.quotes.take(since, axis=0)
+    kept = np.divide(prices, quotes, out=quotes) if market.execution.drift else np.ones_like(quotes)
+    returns = kept - 1
     if market.any_ends:
-        np.copyto(values, 0, where=row[:, None] >= market.cash_from)
+        np.copyto(kept, 0, where=row[:, None] >= market.cash_from)
+    return returns, kept
+
+
+def _drifted(weights: Floats, returns: Floats, kept: Floats) -> tuple[Floats, Floats]:
+    """The weights after `_moves`, and the growth of equity."""
+    growth = np.vecdot(weights, returns)
+    growth += 1.0
+    values = weights * kept
+    values /= np.where(growth > 0.0, growth, np.inf)[:, None]  # the ruined hold nothing
     return values, growth
 
 
-def _filled(before: Floats, target: Floats, outright: Bools, *, keep_gross: bool) -> Floats:
-    after = np.where(outright, target, before)
-    if keep_gross:
-        # Room is made by what cannot be bought, and taken by what cannot be sold.
-        stuck = ~outright & ~np.isnan(target)
-        excess = np.where(stuck, np.abs(before) - np.abs(target), 0).sum(axis=1, keepdims=True)
-        ordered = np.where(outright, np.abs(target), 0).sum(axis=1, keepdims=True)
-        scale = 1 - np.clip(excess, 0, ordered) / np.maximum(ordered, 1e-300)
-        after = np.where(outright, after * scale, after)
-    return after
+@dataclass(frozen=True, eq=False)
+class _Room:
+    """Room in the gross exposure: made by what cannot be bought, taken by what cannot be sold."""
+
+    stuck: Bools
+    """(orders, symbols) what has a target, and cannot be traded."""
+    unfilled: Floats
+    """(orders,) the size of those targets."""
+    ordered: Floats
+    """(orders,) the size of the others."""
+
+    @classmethod
+    def of(cls, target: Floats, outright: Bools) -> "_Room":
+        stuck, size = ~outright & ~np.isnan(target), np.abs(target)
+        ordered = np.maximum(size.sum(axis=1, where=outright), 1e-300)
+        return cls(stuck, size.sum(axis=1, where=stuck), ordered)
+
+    def scale(self, held: Floats, orders: slice) -> Floats:
+        """(orders, 1) the share of the other targets that there is room for."""
+        excess = np.vecdot(np.abs(held), self.stuck[orders]) - self.unfilled[orders]
+        scale: Floats = 1 - (excess / self.ordered[orders]).clip(0, 1)
+        return scale[:, None]

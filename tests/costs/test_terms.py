@@ -95,6 +95,14 @@ def test_hourly_bars_pay_funding_only_when_it_falls_due():
     assert {int(bar): paid[bar] for bar in np.flatnonzero(paid)} == {8: 0.002, 16: -0.003}
 
 
+def test_a_fwd_ret_row_pays_the_funding_that_falls_due_after_it():
+    times = np.datetime64("2024-01-01", "us") + np.arange(5) * np.timedelta64(8, "h")
+    prices = long_table(times[:4], fwd_ret=[0] * 4, x=[1] * 4)
+    funding = file_of(timestamp=times, rate=[0.01, 0.002, 0.003, 0.004, 0.005])
+    paid = traded(prices, costs={"funding": funding}).costs["funding"]
+    assert_allclose(paid, [0.002, 0.003, 0.004, 0.005])
+
+
 @pytest.mark.parametrize(
     ("costs", "message"),
     [

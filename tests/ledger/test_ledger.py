@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 
 from netedge.portfolio.settings import RULES
 from tests.ledger.by_hand import ledger_by_hand
-from tests.support import backtest, long_table, random_closes, rows_of, summary_of
+from tests.portfolio.trading import traded as trade
+from tests.support import backtest, long_table, random_closes, rows_of, saved, summary_of
 
 FILLS = ["same_close", "next_close", "next_open"]
 EQUAL = {"equal": {"portfolio": {"rule": "all"}}}
@@ -152,6 +153,22 @@ def test_an_ended_holding_turns_to_cash_for_free():
     assert traded[-1] == pytest.approx(60 / 110)
 
 
+@pytest.mark.parametrize("every", [1000, 2])
+@pytest.mark.parametrize("loss", [NAN, -0.3])
+def test_an_ended_fwd_ret_holding_takes_its_delisting_return_and_earns_interest(loss, every):
+    ahead, delisting = np.zeros((8, 2)), np.full((8, 2), NAN)
+    ahead[:, 1], delisting[1, 1] = [0, 0.2] + [NAN] * 6, loss
+    weights = saved(long_table(weight=[[0, 1]]))
+    gross = trade(
+        long_table(fwd_ret=ahead, delisting_return=delisting).fill_nan(None),
+        strategy={"weights": weights, "portfolio": {"rebalance": every}},
+        data={"risk_free": 0.252},
+    ).ledger.gross[0]
+    assert_allclose(
+        gross, [0, 0.2, (1 + np.nan_to_num(loss)) * 1.001 - 1] + [0.001] * 5, atol=1e-15
+    )
+
+
 def test_a_halted_holding_takes_the_last_exit():
     close = np.array([[10, 20], [11, 20]] + [[12, NAN]] * 5)
     result = backtest(long_table(close=close), EQUAL, portfolio=ONCE, execution=AT_CLOSE)
@@ -172,6 +189,13 @@ def test_ruin_ends_the_series_and_voids_its_ratios():
     assert (summary["sharpe_net"], summary["ann_return_net"]) == (None, None)
     assert summary["max_drawdown_net"] == -1
     assert "Ruined on 2020-01-03" in summary["notes"]
+
+
+@pytest.mark.parametrize("drift", [True, False])
+def test_nothing_is_bought_at_the_close_that_brings_ruin(drift):
+    prices = long_table(close=[[10, 10], [4, 10], [4, 10]], x=[[2, 1], [1, 2], [1, 2]])
+    ledger = trade(prices, {"n": 1, "gross": 2}, execution=AT_CLOSE | {"drift": drift}).ledger
+    assert_allclose([ledger.gross[0], ledger.traded[0]], [[0, -1, 0], [2, 0, 0]])
 
 
 def test_decisions_and_fills_step_round_thin_bars():

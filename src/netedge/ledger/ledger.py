@@ -50,7 +50,10 @@ class Ledger:
         if not lost.any():
             return np.ones(len(self.fills.row), bool)
         ruin = np.where(lost.any(axis=1), lost.argmax(axis=1), self.market.final_row + 1)
-        return (self.fills.row <= ruin[self.fills.variant]) & (self.fills.growth > 0)
+        solvent = (self.fills.row <= ruin[self.fills.variant]) & (self.fills.growth > 0)
+        if not self.market.execution.drift:
+            solvent[self._inner_fills] &= self._constant_growth_to_fill > 0
+        return solvent
 
     @cached_property
     def changes(self) -> Floats:
@@ -178,11 +181,19 @@ class Ledger:
         market, fills, at = self.market, self.fills, self._inner_fills
         last_marks = np.concatenate([market.marks[:1], market.marks[:-1]])
         step = 1 + self._valued(fills.after, market.marks / last_marks - 1)
-        row, quotes = fills.row[at], self._fill_quotes[at]
-        to_fill = 1 + np.vecdot(fills.after[at - 1], quotes / last_marks[row] - 1)
-        from_fill = 1 + np.vecdot(fills.after[at], market.marks[row] / quotes - 1)
-        step[fills.variant[at], row] = to_fill.clip(0) * from_fill
+        row = fills.row[at]
+        from_fill = 1 + np.vecdot(fills.after[at], market.marks[row] / self._fill_quotes[at] - 1)
+        step[fills.variant[at], row] = self._constant_growth_to_fill.clip(0) * from_fill
         return step
+
+    @cached_property
+    def _constant_growth_to_fill(self) -> Floats:
+        """From the end of the bar before each of the inner fills."""
+        at = self._inner_fills
+        last_marks = self.market.marks[np.maximum(self.fills.row[at] - 1, 0)]
+        returns = self._fill_quotes[at] / last_marks - 1
+        growth: Floats = 1 + np.vecdot(self.fills.after[at - 1], returns)
+        return growth
 
     def _spread(self, per_fill: NDArray[Any]) -> NDArray[Any]:
         return np.repeat(per_fill, self._bars_held).reshape(self.n_variants, -1)

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netedge.core.arrays import Bools, Floats, Ints, as_slice, forward_fill
+from netedge.core.arrays import Bools, Floats, Ints, as_slice
 from netedge.core.errors import ConfigError, Problem
 from netedge.core.panel import DAY, Panel
 from netedge.ledger.settings import Execution, Fill
@@ -99,26 +99,26 @@ def make_market(whole: Panel, bars: range, execution: Execution, risk_free: Floa
     """`risk_free` is per bar of the whole panel. No price after `bars` is read."""
     panel, rate = whole.window(bars), risk_free[as_slice(bars)]
     n_bars, aligned = len(bars), panel.forward_return is not None
-    closes = marks = quotes = panel.last_value()
     if panel.forward_return is not None:  # a row is traded first, and then earns its return
-        marks = forward_fill(closes * (1 + panel.forward_return), panel.priced)
-        closes = quotes = np.where(panel.priced, closes, marks)
-    elif execution.fill == "next_open":
-        opens = panel.fields["open"]
-        quotes = np.where(panel.priced & (opens > 0), opens, marks)
+        earned = {"close": panel.close * (1 + panel.forward_return)}
+        marks = replace(panel, fields=earned, forward_return=None).last_value()
+        quotes = np.where(panel.priced, panel.close, marks)
+    else:
+        marks = quotes = panel.last_value()
+        if execution.fill == "next_open":
+            opens = panel.fields["open"]
+            quotes = np.where(panel.priced & (opens > 0), opens, marks)
 
     cash_from = np.where(panel.ended, panel.last_priced + 1, n_bars + 1)
     account: Floats = np.cumprod(1 + rate, dtype=np.float64)[:, None]
+    at_fill = account / (1 + rate[:, None]) if aligned else account
 
     def in_cash_units(prices: Floats, account: Floats) -> Floats:
         if rate.any():  # the proceeds of an ended holding are cash, and keep their value
-            ended = np.arange(n_bars)[:, None] > cash_from
-            prices = prices / np.where(
-                ended, account[np.minimum(cash_from, n_bars - 1), 0], account
-            )
+            ended = np.arange(n_bars)[:, None] >= cash_from
+            prices = prices / np.where(ended, at_fill.take(cash_from, mode="clip"), account)
         return np.fmax(prices, WORTHLESS)  # also before a listing, where nothing can be held
 
-    at_fill = account / (1 + rate[:, None]) if aligned else account
     marked = in_cash_units(marks, account)
     quoted = marked if quotes is marks else in_cash_units(quotes, at_fill)
     fills_before_close = aligned or execution.fill == "next_open"

@@ -1,12 +1,13 @@
 """Gathers what cost terms read: once for a study, however many levels of costs share it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from netedge.config.problems import validate
-from netedge.core.arrays import Floats
+from netedge.core.arrays import Floats, Times
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
@@ -57,7 +58,9 @@ class CostData:
             window = costs.impact_window
             slope = self._kept(("impact", window), lambda: illiquidity(panel, window))
         if rates := files.get("funding"):
-            funding = self._kept(("funding", rates), lambda: read_funding(rates, panel, warn))
+            funding = self._kept(
+                ("funding", rates), lambda: read_funding(rates, _paid(panel), warn)
+            )
         borrow = self._by_symbol("borrow_bps", costs.borrow_bps)
         return Pricing(costs, capital, panel, periods_per_year, spread, borrow, slope, funding)
 
@@ -88,6 +91,18 @@ class CostData:
         if repr(key) not in self._grids:
             self._grids[repr(key)] = make()
         return self._grids[repr(key)]
+
+
+def _paid(panel: Panel) -> Panel:
+    """With the times up to which each bar earns. A `fwd_ret` row earns until the next one."""
+    if panel.forward_return is None:
+        return panel
+
+    def following(times: Times) -> Times:
+        return np.append(times[1:], times[-1] + panel.spacing)
+
+    complete_at = None if panel.complete_at is None else following(panel.complete_at)
+    return replace(panel, timestamps=following(panel.timestamps), complete_at=complete_at)
 
 
 def _has_one_close(panel: Panel) -> bool:

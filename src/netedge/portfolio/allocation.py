@@ -7,9 +7,7 @@ import numpy as np
 
 from netedge.core.arrays import Floats, Ints
 from netedge.portfolio.risk import Covariance
-from netedge.portfolio.solver import minimised, variance
-
-_ZERO = 1e-5  # an interior-point solver only comes near a bound
+from netedge.portfolio.solver import NEAR_ZERO, minimised, variance
 
 
 def min_variance(covariance: Covariance) -> Floats | None:
@@ -19,7 +17,7 @@ def min_variance(covariance: Covariance) -> Floats | None:
         return variance(cp, weights, scaled), [weights >= 0, cp.sum(weights) == 1]
 
     weights = minimised(len(scaled.own), state)
-    return None if weights is None else np.where(weights < _ZERO, 0, weights)
+    return None if weights is None else np.where(weights < NEAR_ZERO, 0, weights)
 
 
 def risk_parity(covariance: Covariance) -> Floats | None:

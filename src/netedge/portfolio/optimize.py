@@ -9,10 +9,9 @@ from netedge.core.arrays import Floats, Ints
 from netedge.costs.terms import borrow_rates, financing_rate, tariffs
 from netedge.portfolio.buckets import Buckets
 from netedge.portfolio.rule import Decisions
-from netedge.portfolio.solver import minimised, variance
+from netedge.portfolio.solver import NEAR_ZERO, minimised, variance
 from netedge.portfolio.targets import TARGET_KEYS, TargetKeys, TargetRule
 
-_ZERO = 1e-5  # an interior-point solver only comes near a bound, or near not trading
 _IN_PERCENT = 100  # the solver's tolerances are absolute
 
 
@@ -111,8 +110,8 @@ class Optimize(TargetRule[OptimizeKeys]):
 
         if (best := minimised(len(columns), state)) is None:
             return None
-        best = np.where(np.abs(best - held) < _ZERO, held, best)
-        return np.where(np.abs(best) < _ZERO, 0, best)
+        best = np.where(np.abs(best - held) < NEAR_ZERO, held, best)
+        return np.where(np.abs(best) < NEAR_ZERO, 0, best)
 
     def _limits(
         self, cp: Any, weights: Any, keys: OptimizeKeys, bars: Ints, columns: Ints, stuck: Floats

@@ -11,6 +11,9 @@ from netedge.core.arrays import Floats
 from netedge.core.errors import import_extra
 from netedge.portfolio.risk import Covariance
 
+NEAR_ZERO = 1e-5
+"""An interior-point solver only comes near a bound, or near not trading."""
+
 _ONE_AT_A_TIME = threading.Lock()  # CVXPY numbers its variables from one unguarded counter
 
 Statement = Callable[[Any, Any], tuple[Any, list[Any]]]

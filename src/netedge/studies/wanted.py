@@ -19,8 +19,6 @@ from netedge.studies.study import Study, prepare, read_inputs
 from netedge.studies.trading import leg_of, schedule
 from netedge.studies.variants import FLAT, Variant
 
-_DUST = 1e-12
-
 
 @dataclass(frozen=True, eq=False)
 class Wanted:
@@ -113,7 +111,7 @@ def wanted_at(
 
     fills = ledger.fills
     own = np.flatnonzero(fills.row[:-1] == market.fill_row[placed[-1]])
-    changed: Bools = np.abs(fills.after[own] - fills.before[own]).sum(axis=0) > _DUST
+    changed = np.asarray(ledger.changes[own].any(axis=0))
     events = [
         (events.kind, None if events.column is None else int(events.column[index]))
         for events in ledger.events

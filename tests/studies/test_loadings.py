@@ -10,7 +10,16 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 
 from netedge.core.errors import InputError
-from tests.support import backtest, bt, config_of, long_table, random_closes, saved, write_config
+from tests.support import (
+    backtest,
+    bt,
+    config_of,
+    long_table,
+    random_closes,
+    saved,
+    study_of,
+    write_config,
+)
 
 HOLD = {"hold": {"portfolio": {"rule": "all"}}}
 CLOSE = random_closes(3, 700, 2)
@@ -90,6 +99,14 @@ def test_a_row_of_forward_returns_meets_the_next_bars_factors():
 def test_a_file_that_cannot_be_used_says_why(factors, message):
     with pytest.raises(InputError, match=message):
         loadings(french_file(factors))
+
+
+def test_the_file_is_an_input_that_is_read_before_any_fitting():
+    prices = long_table(close=np.arange(1.0, 9))
+    path = french_file(factors_on(DAYS))
+    assert str(Path(path).absolute()) in study_of(prices, scorecard={"factor_file": path}).hashes
+    with pytest.raises(InputError, match="fractions or percent"):
+        study_of(prices, scorecard={"factor_file": french_file(factors_on(DAYS, ["mine"]))})
 
 
 def test_the_market_loads_on_the_real_market_factor(shared):

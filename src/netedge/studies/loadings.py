@@ -5,26 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from netedge.config.judging import FactorFile
-from netedge.core.arrays import Floats, Ints, Times, finite
-from netedge.core.errors import ConfigError, Problem, listing
+from netedge.core.arrays import Floats, Ints, Times
+from netedge.core.errors import listing
 from netedge.core.panel import DAY, usual_gap
-from netedge.data.files import reading
-from netedge.data.names import key_of
-from netedge.data.tables import Request, read, refuse_conflicts
+from netedge.data.factor_returns import FactorReturns, factor_file_error
 from netedge.stats.inference import newey_west_lags
 from netedge.stats.regression import regress
 from netedge.stats.returns import cagr, compounded
 from netedge.studies.study import Study
 from netedge.studies.tables import Result
 
-_KEY = ("scorecard", "factor_file")
-_RISK_FREE = "rf"
-_FRENCH = {"mktrf", "smb", "hml", "rmw", "cma", "mom", "wml", "strev", "ltrev", _RISK_FREE}
 
-
-def loadings_table(study: Study, results: Sequence[Result], source: FactorFile) -> pl.DataFrame:
-    dates, factors = _read(source)
+def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns) -> pl.DataFrame:
+    dates, factors = file.dates, file.factors
     outcome, panel = results[0].outcome, study.panel
     # A row of forward returns is earned by the next bar, which the last row lacks.
     shift = int(panel.forward_return is not None)
@@ -35,14 +28,14 @@ def loadings_table(study: Study, results: Sequence[Result], source: FactorFile) 
         return compounded(returns[..., : edges[-1]], edges[:-1])
 
     if len(bar_edges) < 2:
-        raise _fault(
+        raise factor_file_error(
             f"its dates ({_day(dates[0])} to {_day(dates[-1])}) share no whole period with the "
             f"validation bars ({panel.when(bars[0])} to {panel.when(bars[-1])})"
         )
-    rate = next((name for name in factors if key_of(name) == _RISK_FREE), None)
-    cash = (
-        by_period(factors.pop(rate), row_edges) if rate else by_period(outcome.risk_free, bar_edges)
-    )
+    if file.risk_free is None:
+        cash = by_period(outcome.risk_free, bar_edges)
+    else:
+        cash = by_period(file.risk_free, row_edges)
     x = by_period(np.array(list(factors.values())), row_edges)
     known = ~np.isnan(x.sum(axis=0) + cash)
     n_periods, a_year = int(known.sum()), study.periods_per_year / np.diff(bar_edges).mean()
@@ -51,7 +44,7 @@ def loadings_table(study: Study, results: Sequence[Result], source: FactorFile) 
         excess = by_period(result.performance.net[0], bar_edges) - cash
         lags = newey_west_lags(n_periods)
         if not n_periods or not (fit := regress(excess[known], x[:, known], lags)):
-            raise _fault(
+            raise factor_file_error(
                 f"the {n_periods:,} periods that it shares with the validation bars cannot tell "
                 f"{listing(factors)} apart. Leave out any that repeat others, with ignore"
             )
@@ -65,34 +58,6 @@ def loadings_table(study: Study, results: Sequence[Result], source: FactorFile) 
     start, end = panel.time_column(bars[[bar_edges[used[0]], bar_edges[used[-1] + 1] - 1]] - shift)
     span = {"n_periods": pl.lit(n_periods, pl.Int64), "start": pl.lit(start), "end": pl.lit(end)}
     return pl.concat(rows).with_columns(**span) if rows else pl.DataFrame()
-
-
-def _read(source: FactorFile) -> tuple[Times, dict[str, Floats]]:
-    """The dates in order, and each column as fractions."""
-    table = read(source, Request(["timestamp"]))
-    with reading(source.path):
-        rows = table.rows.drop("symbol", strict=False).collect().unique().sort("timestamp")
-    refuse_conflicts(rows, source)
-    names = [name for name in rows.columns if name != "timestamp"]
-    if text := [name for name in names if not rows[name].dtype.is_numeric()]:
-        raise _fault(f"{listing(text)} has cells that are not numbers. Mend them, or ignore it")
-    if rows.is_empty() or {key_of(name) for name in names} <= {_RISK_FREE}:
-        raise _fault("expected a date and a column for each factor")
-    is_french = {key_of(name) for name in names} <= _FRENCH
-    if not (source.values or is_french or table.percents >= set(names)):
-        raise _fault(
-            "say whether it holds fractions or percent: values: returns or percent_returns"
-        )
-    in_percent = source.values != "returns"
-    factors = {}
-    for name in names:
-        values = finite(rows[name].cast(pl.Float64).to_numpy(writable=True))
-        if is_french:
-            values[np.isin(values, (-99.99, -999))] = np.nan  # his marks for a missing value
-        factors[name] = values / 100 if in_percent and name not in table.percents else values
-        if (factors[name] < -1).any():
-            raise _fault(f"{name} loses over 100% in a period. Is it values: percent_returns?")
-    return rows["timestamp"].to_numpy().astype("datetime64[us]"), factors
 
 
 def _shared_periods(timestamps: Times, bars: Ints, dates: Times) -> tuple[Ints, Ints]:
@@ -124,7 +89,3 @@ def _at_month_ends(times: Times) -> bool:
 
 def _day(moment: np.datetime64) -> str:
     return str(moment.astype("datetime64[D]"))
-
-
-def _fault(message: str) -> ConfigError:
-    return ConfigError(Problem(_KEY, message))

@@ -57,8 +57,8 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
         **{name: pl.concat(tables) for name, tables in parts.items()},
         "ic_decay": decay_table(study, results),
     }
-    if source := study.experiment.scorecard.factor_file:
-        whole_tables["factor_loadings"] = loadings_table(study, results, source)
+    if study.factor_returns:
+        whole_tables["factor_loadings"] = loadings_table(study, results, study.factor_returns)
     return {name: table for name, table in whole_tables.items() if table.height}
 
 

@@ -18,6 +18,7 @@ from netedge.core.panel import Panel
 from netedge.core.tasks import content_key
 from netedge.core.version import __version__
 from netedge.costs.terms import Pricing
+from netedge.data.factor_returns import FactorReturns, read_factor_returns
 from netedge.data.inputs import Inputs, load_inputs
 from netedge.data.joins import Joined
 from netedge.data.predictions import read_predictions
@@ -59,6 +60,7 @@ class Study:
     folds: tuple[Fold, ...]
     weights: Mapping[DatedSource, Joined] = field(default_factory=dict)
     """The files of the strategies that have `weights`."""
+    factor_returns: FactorReturns | None = None
     _recent: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -193,7 +195,8 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
         for source in {s.weights: None for s in experiment.strategies.values() if s.weights}
     }
     folds = _shared_part(folds, [*predictions.values(), *weights.values()], inputs.panel, warn)
-    files = (*sources, *weights)
+    factors = experiment.scorecard.factor_file
+    files = filter(None, (*sources, *weights, factors))
     study = Study(
         experiment=experiment,
         inputs=inputs,
@@ -204,6 +207,7 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
         purge=purge,
         folds=folds[-(evaluation.max_folds or len(folds)) :],
         weights=weights,
+        factor_returns=read_factor_returns(factors, factors.values) if factors else None,
     )
     _check_validation_bars(study, warn)
     study.pricing(warn=warn)  # so that a fault in the costs shows before any fitting

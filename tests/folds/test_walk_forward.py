@@ -104,7 +104,10 @@ def _sessions(per_day: int) -> np.ndarray:
     [
         (weekdays(300), 252),
         (np.arange("2020-01-01", "2021-01-01", dtype="datetime64[D]"), 365),
+        (weekdays(500)[::2], 126),
         (weekdays(500)[::5], 52),
+        (weekdays(500)[::20], 13),
+        (np.array(["2023-01-31", "2023-02-28", "2023-03-31"], "datetime64[D]"), 12),
         (np.arange("2000-01", "2005-01", dtype="datetime64[M]"), 12),
         (np.arange("2000-01", "2010-01", 3, dtype="datetime64[M]"), 4),
         (np.arange("2020-01-01", "2020-03-01", dtype="datetime64[h]"), 8760),

@@ -1,5 +1,7 @@
 """The models against plain scikit-learn pipelines, on features with missing values."""
 
+import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from netedge.core.errors import InputError
+from netedge.signals.models import Model
+from netedge.signals.user_code import executed
 from tests.support import (
     backtest,
     bt,
@@ -178,6 +182,39 @@ def test_an_estimator_in_a_file_beside_the_config(model):
     write_config(config_of(long_table(close=CLOSE), {"m": strategy}, **SECTIONS), "study/own.yaml")
     assert bt("run", "study/own.yaml", "--out", "out").status == 0
     assert_allclose(pl.read_parquet("out/scores.parquet")["score"], -CLOSE[500:].ravel(), rtol=1e-6)
+
+
+def test_a_constant_from_another_file_is_part_of_the_cache_key(monkeypatch):
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    Path("own.py").write_text("from own_sign import SIGN" + OWN.replace("self.sign *", "SIGN *"))
+    strategy = {"model": "own.py:Column", "features": ["close"], "standardize": False}
+    config = write_config(config_of(long_table(close=CLOSE), {"m": strategy}, **SECTIONS))
+    for sign in (1, -1):
+        Path("own_sign.py").write_text(f"SIGN = {sign}")
+        assert bt("run", config, "--out", f"out{sign}").status == 0
+        assert (pl.read_parquet(f"out{sign}/scores.parquet")["score"].sign() == sign).all()
+        del sys.modules["own_sign"]  # as in a new process
+        executed.cache_clear()
+
+
+def test_what_an_estimator_prints_stays_out_of_the_json():
+    Path("loud.py").write_text("print('loading')" + OWN.replace("return self\n", "print('fit')\n"))
+    strategy = {"model": "loud.py:Column", "features": ["close"]}
+    config = write_config(config_of(long_table(close=CLOSE), {"m": strategy}, **SECTIONS))
+    done = bt("run", config, "--json")
+    assert json.loads(done.out)
+    assert {"loading", "fit"} <= set(done.err.split())
+
+
+def test_a_whole_number_is_the_same_penalty():
+    assert Model("ridge", {"alpha": 1}).key == Model("ridge", {}).key
+
+
+def test_lightgbm_takes_its_aliases_and_refuses_a_misspelling():
+    pytest.importorskip("lightgbm")
+    Model("lightgbm", {"min_data_in_leaf": 5, "eta": 0.1, "importance_type": "split"}).check()
+    with pytest.raises(InputError, match="Did you mean 'max_depth'"):
+        Model("lightgbm", {"max_dept": 2}).check()
 
 
 @pytest.mark.parametrize(

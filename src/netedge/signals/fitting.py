@@ -1,8 +1,10 @@
 """Fit models fold by fold, and score each fold's test bars."""
 
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,7 +86,12 @@ class Fitter:
     def _run(self, design: Design, tasks: dict[FitId, _Task]) -> dict[FitId, FoldScores]:
         _require_room_for_copies(design, list(tasks.values()))
         fits = {}
-        with threadpool_limits(1), warnings.catch_warnings(record=True) as raised:
+        # What an estimator prints must not end up among the results, which may be JSON.
+        with (
+            threadpool_limits(1),
+            redirect_stdout(sys.stderr),
+            warnings.catch_warnings(record=True) as raised,
+        ):
             warnings.simplefilter("default")
             design.sum_blocks([bars for task in tasks.values() for bars in task.fold.train])
             results = self._executor.map(_fit, design, list(tasks.values()))

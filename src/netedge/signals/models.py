@@ -128,7 +128,9 @@ class Model:
             parts = (self._factory(), type(self.estimator(0)))
             code = user_code.code_behind(sys.modules.get(part.__module__) for part in parts)
         name = self.name.rpartition(":")[2] if self.source else self.name
-        return content_key(name, sorted(self.all_params.items()), self.standardize, code)
+        # To our solvers 1 is 1.0, but not to every estimator.
+        params = {key: float(v) if self.solver else v for key, v in self.all_params.items()}
+        return content_key(name, sorted(params.items()), self.standardize, code)
 
     def accepts(self, param: str) -> bool:
         return param in self.all_params or (not self.solver and param in self._known_params())
@@ -178,6 +180,8 @@ class Model:
         factory = self._factory()
         if isinstance(factory, partial):
             return set(getattr(self.prototype, "get_params", dict)())
+        if factory is _lightgbm:
+            return _lightgbm_params()
         if factory is _logistic:
             factory = user_code.imported("sklearn.linear_model").LogisticRegression
         parameters = inspect.signature(factory).parameters.values()
@@ -222,3 +226,10 @@ def _lightgbm(objective: str = "regression", **params: Any) -> Any:
     fixed = {"n_jobs": 1, "deterministic": True, "force_row_wise": True, "verbose": -1}
     estimator = getattr(lightgbm, kinds.get(objective, "LGBMRegressor"))
     return estimator(objective=objective, **{**fixed, "importance_type": "gain", **params})
+
+
+def _lightgbm_params() -> set[str]:
+    """Its estimators take any name, and ignore one that is misspelt."""
+    lightgbm = import_extra("lightgbm", "lightgbm")
+    aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    return set(lightgbm.LGBMModel().get_params()).union(*aliases.values())

@@ -1,12 +1,15 @@
 """Estimators that are not in the library: how they are loaded, and what stands for their code."""
 
+import ast
 import importlib
 import inspect
 import io
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout
 from functools import lru_cache
+from importlib.util import resolve_name
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -35,7 +38,8 @@ def executed(path: str, source: str) -> ModuleType:
     sys.modules[module.__name__] = module  # dataclasses and pickle look it up there
     sys.path.append(folder := str(Path(path).parent))
     try:
-        exec(compile(source, path, "exec"), vars(module))
+        with redirect_stdout(sys.stderr):
+            exec(compile(source, path, "exec"), vars(module))
     except Exception as error:
         raise InputError(f"{path} failed when run: {type(error).__name__}: {error}") from error
     finally:
@@ -82,11 +86,20 @@ def code_behind(modules: Iterable[ModuleType | None]) -> list[tuple[str, str]]:
         file = getattr(module, "__file__", None) or ""
         package = module.__name__.partition(".")[0]
         if file.endswith(".py") and not file.startswith(_INSTALLED) and package != "netedge":
-            found[module.__name__] = _source(module)
+            source = found[module.__name__] = _source(module)
             waiting += map(inspect.getmodule, list(vars(module).values()))
+            waiting += _imported_from(source, module.__package__)
         else:
             found[package] = str(getattr(sys.modules.get(package), "__version__", ""))
     return sorted(found.items())
+
+
+def _imported_from(source: str, package: str | None) -> Iterator[ModuleType | None]:
+    """The modules of a file's `from X import Y`. A number does not say where it came from."""
+    for statement in ast.parse(source).body:
+        if isinstance(statement, ast.ImportFrom):
+            name = "." * statement.level + (statement.module or "")
+            yield sys.modules.get(resolve_name(name, package))
 
 
 def _source(module: ModuleType) -> str:

@@ -57,6 +57,25 @@ def found(prices, strategies, **sections) -> set[tuple[str, str]]:
     return set(audit(config, Options()).table("findings")["kind", "name"].rows())
 
 
+def test_a_series_that_is_some_bars_early_is_found():
+    close = random_closes(1, 600, 12)
+    early = saved(long_table(early=moved(series(close)["honest"], 4)))
+    sections = {"data": {"features": early}, "label": {"horizon": 40}}
+    faults = found(long_table(close=close), {"m": {"score": "early"}}, **sections)
+    assert faults == {("feature", "early")}
+
+
+@pytest.mark.parametrize(("ahead", "kinds"), [(60, {"predictions"}), (0, set())])
+def test_rare_predictions_are_compared_with_the_return_until_the_next(ahead, kinds):
+    close = random_closes(1, 1200, 12)
+    scores = moved(close, ahead) / moved(close, ahead - 60) - 1
+    scores += np.random.default_rng(0).normal(0, 0.2, close.shape)
+    path = saved(long_table(weekdays(1200)[::60], score=scores[::60]))
+    strategies = {"m": {"predictions": {"path": path, "max_age": 60}}}
+    faults = found(long_table(close=close), strategies, label={"horizon": 1})
+    assert {kind for kind, _ in faults} == kinds
+
+
 @pytest.mark.parametrize("symbols", [1, 12])
 def test_the_audit_names_each_planted_leak_and_nothing_else(symbols):
     close = random_closes(0, 700, symbols)

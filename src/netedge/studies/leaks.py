@@ -5,6 +5,7 @@ whether they lie implausibly close to the label, or to the returns that come nex
 that is stamped a bar early hides this in its level, but not in its change from bar to bar.
 """
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from netedge.studies.tables import Result
 IMPLAUSIBLE = 0.2
 _LEAST_T = 4.0  # so that a short sample, or a thousand honest columns, raise nothing by chance
 _LEAST_BARS = 12
+_FEW_BARS = 5  # a series that is stamped up to so many bars early shows it in their return
 _QUICK_CELLS, _THOROUGH_CELLS = 4_000, 100_000
 _SMALL_FILE_CELLS = 2_000_000
 
@@ -88,11 +90,12 @@ def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> lis
     for kind, files in (("predictions", study.predictions), ("weights", study.weights)):
         for joined in filter(readers, files.values()):
             ((_, values),) = sample.columns(joined, ["score"])
-            found += sample.closest(kind, joined.source.path, values, readers(joined))
+            renewed = sample.renewed_on(joined.arrivals)
+            found += renewed.closest(kind, joined.source.path, values, readers(joined))
     for result in (r for r in results if any(isinstance(read, str) for read in reads[r.name])):
         outcome = result.outcome
         rows = _thinned(study, np.arange(len(outcome.decisions)), budget)
-        scored = _Sample(study, outcome.decisions[rows])
+        scored = _Sample(study, outcome.decisions[rows]).renewed_on(outcome.decisions)
         found += scored.closest("score", result.name, [outcome.scores[0, rows]], (result.name,))
     suspect = thorough or any(one.is_implausible for one in found)
 
@@ -100,8 +103,9 @@ def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> lis
     for joined in study.inputs.features:
         columns = [c for c in joined.columns if readers(c) or (thorough and c not in set_aside)]
         if suspect or joined.n_rows * len(columns) <= _SMALL_FILE_CELLS:
+            renewed = sample.renewed_on(joined.arrivals)
             for name, values in sample.columns(joined, columns):
-                found += sample.closest("feature", name, values, readers(name))
+                found += renewed.closest("feature", name, values, readers(name))
     for name, grid in study.panel.fields.items():
         if readers(name) and name not in study.catalog.columns:
             values = [grid[sample.bars], grid[sample.bars - 1]]
@@ -149,19 +153,29 @@ class _Sample:
         self.bars, self._eligible = bars, study.eligible[bars]
         panel, execution = study.panel, study.experiment.execution
         fill_price = panel.fields["open"] if execution.fill == "next_open" else panel.close
-        apart = float(np.median(np.diff(bars))) if len(bars) > 1 else 1.0
-
-        def next_return(price: Floats, delay: int) -> Floats:
-            start = np.minimum(bars + delay, panel.n_bars - 2)
-            change = divide(price[start + 1], price[start]) - 1
-            return np.where((start == bars + delay)[:, None], change, np.nan)
-
+        self._close = panel.close
+        self._apart = float(np.median(np.diff(bars))) if len(bars) > 1 else 1.0
+        fills = bars + execution.bars_to_fill
         # Each with the number of sampled bars that one of its values spans.
         self._futures = {
-            "the next bar's return": (next_return(panel.close, 0), 1),
-            "the return that it trades": (next_return(fill_price, execution.bars_to_fill), 1),
-            "the label": (study.labels[bars], math.ceil(study.purge / apart)),
+            "the next bar's return": (_growth(panel.close, bars, bars + 1), 1),
+            "the return that it trades": (_growth(fill_price, fills, fills + 1), 1),
+            f"the next {_FEW_BARS} bars' return": (
+                _growth(panel.close, bars, bars + _FEW_BARS),
+                math.ceil(_FEW_BARS / self._apart),
+            ),
+            "the label": (study.labels[bars], math.ceil(study.purge / self._apart)),
         }
+
+    def renewed_on(self, renewals: Ints) -> "_Sample":
+        """For a series that gets new values only on these bars, whatever the label's horizon."""
+        if len(renewals) < 2 or (gap := float(np.median(np.diff(renewals)))) < 2:
+            return self
+        ends = np.append(renewals, len(self._close))[np.searchsorted(renewals, self.bars, "right")]
+        future = _growth(self._close, self.bars, ends), math.ceil(gap / self._apart)
+        other = copy.copy(self)
+        other._futures = self._futures | {"the return until its next value": future}
+        return other
 
     def columns(self, joined: Joined, names: list[str]) -> Iterator[tuple[str, list[Floats]]]:
         """Each column on the sampled bars, and on the bars before them."""
@@ -187,6 +201,12 @@ class _Sample:
         ]
         known = [one for one in measured if not math.isnan(one.ic)]
         return sorted(known, key=lambda one: (one.is_implausible, abs(one.ic)))[-1:]
+
+
+def _growth(price: Floats, starts: Ints, ends: Ints) -> Floats:
+    """(starts, symbols) the return between two bars; missing where it would end past the last."""
+    change = divide(price.take(ends, 0, mode="clip"), price.take(starts, 0, mode="clip")) - 1
+    return np.where((ends < len(price))[:, None], change, np.nan)
 
 
 def _across(values: Floats, future: Floats, overlap: int) -> tuple[float, float]:

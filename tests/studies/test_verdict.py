@@ -11,6 +11,7 @@ from netedge.stats.overfitting import block_sums, overfitting_probability
 from netedge.studies import verdict as verdict_module
 from netedge.studies.audit import audit
 from netedge.studies.baseline import dealt_scores
+from netedge.studies.checks import number_of_tries
 from netedge.studies.options import Options
 from netedge.studies.run import run
 from netedge.studies.sweep import sweep
@@ -54,6 +55,30 @@ def psr(returns: np.ndarray, hurdle: float = 0.0) -> float:
 def test_with_one_trial_dsr_is_the_psr_of_the_residual():
     result = backtest(PRICES, {"m": MOMENTUM}, **TOP)
     assert summary_of(result, "m")["dsr"] == pytest.approx(psr(residual(result, "m")))
+
+
+def test_the_t_of_overlapping_labels_has_lags_of_twice_the_overlap():
+    import statsmodels.api as sm
+
+    daily = {"n": 3, "rebalance": "daily"}
+    result = backtest(PRICES, {"m": MOMENTUM}, portfolio=daily, label={"horizon": 10})
+    ic = result.table("ic")["ic"].drop_nulls().to_numpy()
+    fit = sm.OLS(ic, np.ones(len(ic))).fit(cov_type="HAC", cov_kwds={"maxlags": 18})
+    assert summary_of(result, "m")["ic_t"] == pytest.approx(fit.tvalues[0])
+
+
+def test_a_few_labels_are_no_evidence_of_ranking():
+    trending = random_closes(0, 600, 8) * np.exp(0.002 * np.outer(np.arange(600), np.arange(8)))
+    strategies = {"m": {"score": "close"}}
+    result = backtest(long_table(close=trending), strategies, label={"horizon": 100}, **TOP)
+    check = checks_of(result)["ranks"]
+    assert check["value"] > 2
+    assert check["status"] == "not enough evidence"
+    assert "over 100 bars" in check["text"]
+
+
+def test_a_figure_just_short_does_not_read_as_its_limit():
+    assert "0.9498 after" in number_of_tries(0.9498, 1).text
 
 
 def test_dsr_of_several_trials_follows_the_paper():

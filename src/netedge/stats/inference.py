@@ -33,9 +33,13 @@ def probabilistic_sharpe(
         return normal_cdf((sharpe - hurdle) * np.sqrt(precision))
 
 
-def newey_west_lags(observations: int, overlap: int = 0) -> int:
-    """Newey and West's rule of thumb, or the overlap between observations if that is longer."""
-    return max(overlap, int(4 * (observations / 100) ** (2 / 9)))
+def newey_west_lags(observations: int, overlap: int = 1) -> int:
+    """Newey and West's rule of thumb, or more where each observation spans `overlap` periods.
+
+    Bartlett's weights fade, so lags that only reached the overlap would miss a third of the
+    variance. They go twice as far.
+    """
+    return max(2 * (overlap - 1), int(4 * (observations / 100) ** (2 / 9)))
 
 
 def long_run_covariance(scores: Floats, lags: int) -> Floats:

@@ -32,8 +32,8 @@ class Estimate:
     lags: int
 
     @classmethod
-    def of(cls, series: Floats, overlap: int = 0, lags: int | None = None) -> "Estimate":
-        """Missing values are skipped. By default the lags cover `overlap` periods at least."""
+    def of(cls, series: Floats, overlap: int = 1, lags: int | None = None) -> "Estimate":
+        """Missing values are skipped. Each value spans `overlap` periods."""
         series = series[~np.isnan(series)]
         count, centre = len(series), mean(series)
         lags = newey_west_lags(count, overlap) if lags is None else lags

@@ -25,6 +25,8 @@ Status = Literal["pass", "fail", "not enough evidence", "not run", "not applicab
 
 CONFIDENCE = 0.95
 LEAST_IC_T = 2.0
+LEAST_ICS = 12
+"""With fewer that do not overlap, a Newey-West error can be far too small."""
 CLOSE_TO_BENCHMARK = 0.5
 """Below this correlation the interval is mostly the benchmark's own noise."""
 
@@ -41,6 +43,13 @@ class Check:
 
 def _status(*, passes: bool, fails: bool) -> Status:
     return "pass" if passes else "fail" if fails else "not enough evidence"
+
+
+def _beside(value: float, limit: float, digits: int) -> str:
+    """With as many digits as it takes not to read as the limit that it misses."""
+    while value < limit <= round(value, digits) and digits < 6:
+        digits += 1
+    return number(value, digits)
 
 
 def _undefined(name: str, threshold: float, why: str) -> Check:
@@ -62,8 +71,17 @@ def ranks(result: Result) -> Check:
     mean, t = (_metric(name, result.performance) for name in ("ic_mean", "ic_t"))
     if math.isnan(t):
         return _undefined("ranks", LEAST_IC_T, "It has no IC.")
-    text = f"Mean IC {number(mean, 3)}, t {number(t, 1)}; needs a t of {LEAST_IC_T:g}."
-    return Check("ranks", _status(passes=t >= LEAST_IC_T, fails=t <= 0), t, LEAST_IC_T, text)
+    outcome, study = result.outcome, result.outcome.study
+    covered = float(np.mean(~np.isnan(outcome.ic[0])))
+    apart = round(covered * min(len(outcome.decisions), len(outcome.bars) / study.purge))
+    is_long = apart >= LEAST_ICS
+    text = (
+        f"Mean IC {number(mean, 3)} over {plural(study.experiment.label.horizon or 1, 'bar')}, "
+        f"t {_beside(t, LEAST_IC_T, 1)}; needs a t of {LEAST_IC_T:g}"
+        f"{'' if is_long else f' and {LEAST_ICS} labels that do not overlap (it has {apart})'}."
+    )
+    status = _status(passes=t >= LEAST_IC_T and is_long, fails=t <= 0)
+    return Check("ranks", status, t, LEAST_IC_T, text)
 
 
 def beats_benchmark(result: Result) -> Check:
@@ -83,8 +101,8 @@ def beats_benchmark(result: Result) -> Check:
         psr = _metric("psr", performance)
         is_clear = psr >= CONFIDENCE
         needs = (
-            f"only a lead and a PSR of {CONFIDENCE:g} (it has {number(psr)}), as it does not "
-            "track the benchmark"
+            f"only a lead and a PSR of {CONFIDENCE:g} (it has {_beside(psr, CONFIDENCE, 2)}), "
+            "as it does not track the benchmark"
         )
     text = (
         f"Net Sharpe {number(sharpe)} against {number(to_beat)}: a lead of {number(lead)} "
@@ -164,7 +182,7 @@ def number_of_tries(dsr: float | None, n_trials: int) -> Check:
     if dsr is None:
         return _undefined("tries", CONFIDENCE, "It has no residual Sharpe to deflate.")
     text = (
-        f"Deflated Sharpe ratio {number(dsr, 3)} after {plural(n_trials, 'trial')}; "
+        f"Deflated Sharpe ratio {_beside(dsr, CONFIDENCE, 3)} after {plural(n_trials, 'trial')}; "
         f"needs {CONFIDENCE:g}."
     )
     return Check("tries", _status(passes=dsr >= CONFIDENCE, fails=dsr < 0.5), dsr, CONFIDENCE, text)

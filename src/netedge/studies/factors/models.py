@@ -131,7 +131,7 @@ def _judged(
     """The figures of (periods, widest) scores, and their groups' table."""
     settings, notes = sample.experiment.factors, []
     series = information_coefficient(scores, labels, settings.method)
-    ic = Estimate.of(series, sample.overlap, settings.lags)
+    ic = Estimate.of(series, sample.horizon, settings.lags)
     direction = Direction.of(scores - 0.5 * signal.is_probability, labels)
     apart = np.arange(0, len(scores), sample.horizon)  # overlapping labels cannot be compounded
     strata = Strata.of(scores[apart], labels[apart], sample.experiment.scorecard.groups)

@@ -59,11 +59,6 @@ class Sample:
         return self.experiment.label.horizon or 1
 
     @property
-    def overlap(self) -> int:
-        """The least lags for a series of ICs. Bartlett's weights fade, so twice the overlap."""
-        return 2 * (self.horizon - 1)
-
-    @property
     def simulated(self) -> bool:
         return any(map(is_simulated, self.hashes))
 

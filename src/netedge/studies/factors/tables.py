@@ -123,7 +123,7 @@ def screening_tables(
 def _factors(sample: Sample, ic: Floats, profiles: Sequence[Profile], warn: Warn) -> pl.DataFrame:
     def estimates(periods: Bools) -> list[Estimate]:
         lags = sample.experiment.factors.lags
-        found = (Estimate.of(series[periods], sample.overlap, lags) for series in ic)
+        found = (Estimate.of(series[periods], sample.horizon, lags) for series in ic)
         # As the lags pass the series' length, its variance shrinks to nothing.
         return [e if e.lags < e.periods else replace(e, t_nw=np.nan) for e in found]
 

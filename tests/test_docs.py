@@ -47,6 +47,13 @@ def test_every_shipped_config(config):
     assert ("survivors only" if config.stem == "stocks" else "simulated") in done.said.lower()
 
 
+def test_the_readme_shows_real_output():
+    (shown,) = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
+    printed = bt("run", CONFIGS / "etfs.yaml").said
+    for part in shown.split("...\n"):
+        assert " ".join(part.split()) in printed
+
+
 def test_generated_files_are_current():
     for path, text in generated().items():
         assert path.read_text(encoding="utf-8") == text, "run make docs"

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from netedge.core.errors import InputError, suggest
 from netedge.stats.metrics import METRICS
 from netedge.store.run import Run
-from netedge.studies.summary import RECORD_COLUMNS
 
 _VERDICT = "verdict"
 
@@ -29,7 +28,7 @@ def parse_floors(texts: Iterable[str], strategies: Collection[str]) -> list[Floo
 def _floor(text: str, strategies: Collection[str]) -> Floor:
     key, _, value = (part.strip() for part in text.rpartition("="))
     strategy, _, metric = key.rpartition(".")
-    known = [*METRICS, *RECORD_COLUMNS, _VERDICT]
+    known = [*METRICS, "dsr", "n_trials", _VERDICT]
     if not key:
         fault = "expected METRIC=VALUE, such as dsr=0.95."
     elif metric not in known:

@@ -11,8 +11,6 @@ from netedge.stats.returns import skew_and_kurtosis
 from netedge.store.record import Tally
 from netedge.studies.outcome import Outcome
 
-RECORD_COLUMNS = ("dsr", "n_trials")
-"""The columns that depend on other runs. They follow `psr`."""
 MOMENTS = ("residual_t", "residual_bars", "residual_skew", "residual_kurtosis")
 
 

@@ -168,8 +168,8 @@ def grid_of(
 
 
 def by_strategy(table: pl.DataFrame) -> dict[str, pl.DataFrame]:
-    parts = table.partition_by("strategy", as_dict=True, maintain_order=True)
-    return {str(key[0]): rows for key, rows in parts.items()}
+    names = table["strategy"].rle().struct.field("value").unique(maintain_order=True)
+    return {name: table.filter(table["strategy"] == name) for name in names}
 
 
 def rule_at(value: Any, side: str = "x") -> Spec:

@@ -322,3 +322,28 @@ def test_dates_that_change_their_spelling_far_down():
     written("both/A.csv", "date,close\n2024-01-12,1\n2024-01-15,2\n")
     written("both/B.csv", "date,close\n01/12/2024,1\n01/15/2024,3\n")
     assert column_of("both") == {"A": [1], "B": [2]}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "date,close,Name\n2024-01-02,10,A\n2024-01-03,11,A\n",
+        "日期,股票代码,开盘,收盘\n2024-01-02,A,9,10\n2024-01-03,A,9,11\n",
+        "date,PX_OPEN,Settlement,OI\n2024-01-02,9,10,4\n2024-01-03,9,11,5\n",
+        'Date,Close\n"Tuesday, January 2, 2024",10\n"Wednesday, January 3, 2024",11\n',
+    ],
+)
+def test_other_vendors_names(content):
+    assert column_of(written("A, 1D.csv", content)) == {"A": [0.1]}
+
+
+def test_bars_with_an_unknown_close_are_not_a_column_for_each_symbol():
+    with pytest.raises(InputError, match="no 'close' column"):
+        prices_of(written("A.csv", "DATE,OPEN,HIGH,LOW,SETT\n2024-01-02,9,11,8,10\n"))
+
+
+def test_a_databases_decimals_and_categories():
+    table = pl.DataFrame({"date": ["2024-01-02", "2024-01-03"], "symbol": "A", "close": [10, 11]})
+    for kind in (pl.Enum(["Z", "A"]), pl.Categorical(pl.Categories("own"))):
+        table.cast({"symbol": kind, "close": pl.Decimal(10, 2)}).write_parquet("x.parquet")
+        assert column_of("x.parquet") == {"A": [0.1]}

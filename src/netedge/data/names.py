@@ -8,20 +8,22 @@ from collections.abc import Iterable, Sequence
 _ALIASES = {
     "timestamp": "timestamp datetime date dlycaldt mthcaldt caldt datadate tradedate tradingday "
     "observationdate opentime dateutc timeutc datetimeutc timestamputc gmttime localtime "
-    "asofdate asof datum fecha time ts dt day month yyyymm yyyymmdd eom unix closetime",
+    "asofdate asof datum fecha time ts dt day month yyyymm yyyymmdd eom unix closetime "
+    "windowstart 日期",
     "symbol": "symbol permno ticker tic kürzel símbolo symbole tickersymbol "
-    "tickers tscode sym ric asset "
-    "instrument security stock pair code assetid securityid stockid isin gvkey wkn",
+    "tickers tscode sym ric asset instrument security stock pair code assetid securityid "
+    "stockid isin gvkey wkn 股票代码 name",
     "open": "open openprice openingprice pxopen openprc dlyopen prcod eröffnung eröffnungskurs "
-    "erster ouverture apertura o",
-    "high": "high highprice pxhigh askhi dlyhigh prchd hoch höchstkurs plushaut máximo h",
-    "low": "low lowprice pxlow bidlo dlylow prcld tief tiefstkurs plusbas mínimo l",
+    "erster ouverture apertura abertura 开盘 o",
+    "high": "high highprice pxhigh askhi dlyhigh prchd hoch höchstkurs plushaut máximo máxima 最高 h",
+    "low": "low lowprice pxlow bidlo dlylow prcld tief tiefstkurs plusbas mínimo mínima 最低 l",
     "close": "close closelast closeprice closingprice prc dlyprc mthprc prccd pxlast price last "
-    "lastprice settle nav schlusskurs schluss kurs zuletzt clôture dernier cierre último c",
+    "lastprice settle settlement nav schlusskurs schluss kurs zuletzt clôture dernier cierre "
+    "último fechamento 收盘 c",
     "adj_close": "adjclose adjustedclose closeadj closeadjusted adjusted adjprice adjustedprice "
     "adjcloseprice",
     "raw_close": "rawclose closeunadj unadjustedclose",
-    "volume": "volume vol dlyvol mthvol pxvolume cshtrd volumen stücke v",
+    "volume": "volume vol dlyvol mthvol pxvolume cshtrd volumen stücke 成交量 v",
     "ret": "ret dlyret mthret return returns totalreturn dailyreturn monthlyreturn rendite",
     "fwd_ret": "fwdret fwdreturn forwardreturn forwardreturns forwardret nextret nextreturn",
     "delisting_return": "delistingreturn dlret delret",
@@ -42,6 +44,7 @@ FRED_YIELD = re.compile(r"DGS\d+(MO)?|DTB\d+(WK|YR)?|TB\d+(MS|YR)|GS\d+M?|DFF|FE
 """FRED's series of interest rates, which are in percent a year."""
 BAR_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
 
+_TICKER = re.compile(r"[A-Z0-9.\-]+")
 _PAIR = re.compile(r"\('(.*)', '(.*)'\)")
 _FILE_NOISE = re.compile(
     r"""\ \(\d+\)$                                        # a second download
@@ -50,6 +53,7 @@ _FILE_NOISE = re.compile(
     | ^historical_?(data|quotes)(_\d+$|_)
     | (\ etf)?(\ stock)?[ _](price[ _]history|historical[ _]data)$
     | [_ -](19|20)\d\d([-_]?\d\d){0,2}([_ -].*)?$         # dates
+    | ,\ \d+[dwm]?(_\w+)?$                                # TradingView
     | [_ -](daily|1d|prices?|data|history)$
     | ^(data|prices?|part|history)([-_]?\d.*)?$ | ^0{8}$  # a name that says nothing
     """,
@@ -60,10 +64,10 @@ _FILE_NOISE = re.compile(
 def key_of(name: str) -> str:
     """A column's name without case, punctuation, a unit in brackets or a number before it.
 
-    Letters outside ASCII go too, so that `Kürzel` is known whatever the file's encoding.
+    Accented letters go too, so that `Kürzel` is known whatever the file's encoding.
     """
     name = re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$|^\d\. ", "", unicodedata.normalize("NFKC", name))
-    return re.sub(r"[^a-z0-9%]", "", name.lower())
+    return re.sub(r"[^a-z0-9%\u4e00-\u9fff]", "", name.lower())
 
 
 _MEANINGS = {
@@ -93,9 +97,10 @@ def find_columns(columns: Sequence[str], wanted: Iterable[str]) -> dict[str, str
     keys = {column: key_of(column) for column in columns}
     letters_count = set("ohlc") <= set(keys.values())
     # LOW and OPEN are tickers too. Among other tickers, and with no close, that is what they are.
-    tickers = [c for c in columns if re.fullmatch(r"[A-Z0-9.\-]+", c) and not meaning(c)]
+    tickers = [column for column in columns if _TICKER.fullmatch(column) and not meaning(column)]
     meanings = {meaning(column) for column in columns if column != "NAV"}
     is_wide = bool(tickers) and not meanings & {"symbol", "close", "adj_close", *RETURNS, "score"}
+    is_wide &= not {"open", "high", "low"} <= meanings
     is_wide |= len(tickers) > 40 and not {"symbol", "permno", "ticker"} & set(keys.values())
     found = {}
     for name in wanted:
@@ -104,7 +109,7 @@ def find_columns(columns: Sequence[str], wanted: Iterable[str]) -> dict[str, str
             for column, key in keys.items()
             if key == key_of(name)
             or (_MEANINGS.get(key, ("",))[0] == name and (len(key) > 1 or letters_count))
-            if not (is_wide and name in (*BAR_FIELDS, "symbol") and column.isupper())
+            if not (is_wide and name in (*BAR_FIELDS, "symbol") and _TICKER.fullmatch(column))
         ]
         if ranked:
             found[name] = min(ranked)[2]

@@ -11,7 +11,7 @@ from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.data import adjust
-from netedge.data.cells import WRITTEN_TIME
+from netedge.data.block import WRITTEN_TIME
 from netedge.data.grids import one_spelling, to_grids
 from netedge.data.names import BAR_FIELDS, FRED_YIELD, KEYS, RETURNS, key_of
 from netedge.data.settings import PriceSource
@@ -74,7 +74,7 @@ def read_prices(
     for warning in table.warnings:
         warn(warning)
     rows, basis = _with_basis(table, source)
-    named = symbols_of(rows)
+    named = sorted(table.symbols)
     if usual := one_spelling(rows, named, source.path, warn):
         rows = rows.with_columns(pl.col("symbol").cast(pl.String).replace(usual))
         named = sorted(set(named) - set(usual))
@@ -141,7 +141,7 @@ def _with_basis(table: Table, source: PriceSource) -> tuple[pl.DataFrame, str]:
     table.rows = pl.LazyFrame()  # so that the rows can be freed once they are in arrays
     as_returns = source.values in ("returns", "percent_returns")
     if table.has_unnamed:
-        _refuse_rates(rows, table, source)
+        _refuse_rates(table, source)
         name = "ret" if as_returns else "close"
         merged = pl.coalesce(pl.selectors.by_name(name, "value", require_all=False)).alias(name)
         rows = rows.with_columns(merged).drop("value")
@@ -166,7 +166,7 @@ def _with_basis(table: Table, source: PriceSource) -> tuple[pl.DataFrame, str]:
     return rows, returns[0 if has_prices else -1]
 
 
-def _refuse_rates(rows: pl.DataFrame, table: Table, source: PriceSource) -> None:
+def _refuse_rates(table: Table, source: PriceSource) -> None:
     if source.values:
         return
     if "value" in table.percents:
@@ -174,7 +174,7 @@ def _refuse_rates(rows: pl.DataFrame, table: Table, source: PriceSource) -> None
             f"{source.path} has percent signs, so it cannot hold prices. If it holds returns, set "
             "values: percent_returns beside the path."
         )
-    if yields := [symbol for symbol in symbols_of(rows) if FRED_YIELD.fullmatch(symbol)]:
+    if yields := [symbol for symbol in sorted(table.symbols) if FRED_YIELD.fullmatch(symbol)]:
         raise InputError(
             f"{source.path}: {yields[0]} is FRED's name for an interest rate, which is no price. "
             "Give it as data.risk_free or data.features; if it is a price, set values: prices."

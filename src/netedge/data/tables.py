@@ -12,20 +12,14 @@ import polars as pl
 
 from netedge.core.errors import NO_IDENTIFIERS, InputError, listing, suggest
 from netedge.core.panel import Zone
-from netedge.data.cells import (
-    FILE,
-    LINE,
-    WRITTEN_TIME,
-    Block,
-    type_numbers,
-    type_symbols,
-    type_times,
-)
+from netedge.data.block import FILE, LINE, WRITTEN_TIME, Block
 from netedge.data.files import fingerprint, reading
+from netedge.data.key_columns import type_symbols, type_times
 from netedge.data.names import KEYS, find_columns, key_of, meaning, paired
 from netedge.data.settings import Source
 from netedge.data.sheets import SURPLUS, UNNAMED, Sheet, open_sheets
 from netedge.data.times import looks_like_time
+from netedge.data.value_columns import type_numbers
 
 __all__ = [
     "Request",
@@ -67,6 +61,7 @@ class Table:
     columns: dict[str, str] = field(default_factory=dict)
     """What the file calls each column that was asked for."""
     header: list[str] = field(default_factory=list)
+    symbols: set[str] = field(default_factory=set)
     has_unnamed: bool = False
     """Whether the `wide_as` column was made of values that the file gives no meaning."""
     percents: set[str] = field(default_factory=set)
@@ -167,7 +162,7 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
         if name not in block.names:
             raise InputError(missing_column(name, sheets[0].name, block.header))
     if "symbol" in block.names:
-        type_symbols(block, stooq=found.get("symbol", "").startswith("<"))
+        table.symbols = type_symbols(block, stooq=found.get("symbol", "").startswith("<"))
     table.rows = block.rows.drop(LINE, FILE)
     table.notes, table.warnings = block.notes, block.warnings
     return table
@@ -242,7 +237,7 @@ def missing_column(name: str, file: str, header: list[str]) -> str:
     if shown[0] == "column_1":
         return (
             f"{file} has no header. Add one, or name its columns beside its path: "
-            "columns: {timestamp: column_1, close: column_2}."
+            "columns: {timestamp: column_1, close: column_2}. Dates must run down a column."
         )
     return (
         f"{file} has no '{name}' column; it has {listing(shown, 12)}. If one of these is "
@@ -309,6 +304,7 @@ def _stacked(tables: list[Table], source: Source) -> Table:
     for table in others:
         first.columns = table.columns | first.columns
         first.has_unnamed |= table.has_unnamed
+        first.symbols |= table.symbols
         first.percents |= table.percents
         first.notes += [note for note in table.notes if note not in first.notes]
         first.warnings += table.warnings

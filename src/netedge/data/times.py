@@ -13,6 +13,7 @@ from netedge.core.panel import Zone
 from netedge.data.settings import Source
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+_WEEKDAY = r"^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? +"
 _CLOCK = (
     r"(?P<gap>T|,? +)(?P<clock>\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?|\d{6})(?P<half> ?[AP]M)?"
     r"(?P<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?$"
@@ -50,7 +51,7 @@ _TIME = pl.Datetime("us")
 
 
 def looks_like_time(cell: str) -> bool:
-    day = re.sub(_CLOCK, "", cell.removesuffix(".0"))
+    day = re.sub(f"{_WEEKDAY}|{_CLOCK}", "", cell.removesuffix(".0"))
     return bool(re.fullmatch(rf"{_ANY_DAY}|1\d{{9}}(?:\d{{3}}){{0,3}}", day, re.IGNORECASE))
 
 
@@ -64,7 +65,7 @@ def read_times(values: pl.Series, source: Source) -> tuple[pl.DataFrame, Zone]:
         times = times.select(written=_plausible(pl.col("written")), utc=pl.lit(None, _TIME))
     else:
         text = values.cast(pl.String).str.strip_chars(' \t\r"').str.replace(r"^(\d+)\.0+$", "$1")
-        times = _parsed(text, source)
+        times = _parsed(text if source.date_format else text.str.replace(_WEEKDAY, ""), source)
     written, utc = pl.col("written"), pl.col("utc")
     zone: Zone = "utc" if times["utc"].count() else "none"
     if source.timezone and times.select((written != written.dt.truncate("1d")).any()).item():

@@ -1,82 +1,19 @@
-"""Type the columns of a table, and say where a cell is that cannot be typed."""
+"""Type the dates and symbols of a table, and drop the rows that are not data."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from netedge.core.errors import InputError
 from netedge.core.panel import Zone
-from netedge.data.numbers import marks_shown, tidied, to_numbers
-from netedge.data.settings import Source
-from netedge.data.sheets import DAMAGED, NOT_UTF8, SURPLUS, Sheet
+from netedge.data.block import FILE, LINE, TEXT, WRITTEN_TIME, Block
+from netedge.data.numbers import tidied
+from netedge.data.sheets import DAMAGED, NOT_UTF8, SURPLUS
 from netedge.data.times import read_times
 
-LINE, FILE = "__line", "__file"
-"""Where each row came from, while a table is being read."""
-WRITTEN_TIME = "__time"
-"""The moment, in UTC, of a daily bar that was written with a time of day."""
-
-_RETURNS = ("ret", "delisting_return")
 _TOTAL = r"(?i)^\s*((grand )?totals?|summe|gesamt|average):?\s*$"
-_TEXT = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
-
-
-@dataclass(eq=False)
-class Block:
-    """The rows of files that share a header. Each step replaces `rows`."""
-
-    rows: pl.LazyFrame
-    sheets: Sequence[Sheet]
-    source: Source
-    called: dict[str, str] = field(default_factory=dict)
-    """The file's own name for each column that was renamed."""
-    notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-
-    @property
-    def header(self) -> list[str]:
-        return self.sheets[0].cells.collect_schema().names()
-
-    @property
-    def names(self) -> list[str]:
-        return [
-            name for name in self.rows.collect_schema() if name not in (LINE, FILE, WRITTEN_TIME)
-        ]
-
-    def load(self) -> None:
-        """Read the rows once, rather than at each step."""
-        symbol = pl.selectors.by_name("symbol", require_all=False) & pl.selectors.string()
-        self.rows = self.rows.with_columns(symbol.cast(pl.Categorical)).collect().lazy()
-
-    def distinct(self, name: str) -> pl.Series:
-        return self.rows.select(pl.col(name).unique()).collect().to_series()
-
-    def add_clock(self, date: str, clock: str) -> None:
-        """Join a column of times of day to the dates."""
-        time = pl.col(clock).cast(pl.String).str.strip_chars()
-        time = time.str.replace(r"^(18\d\d-\d\d-\d\d )|\.0+$", "")  # a workbook's times have a day
-        time = pl.when(time.str.contains(":")).then(time).otherwise(time.str.zfill(6))
-        sample = self.rows.select(time).drop_nulls().head(20).collect().to_series()
-        if 2 * sample.str.contains(r"^(\d\d?:\d\d|\d{6}$)").sum() > len(sample):
-            day = (
-                pl.col(date)
-                .cast(pl.String)
-                .str.strip_chars()
-                .str.replace(r" 00:00:00\S*$|\.0$", "")
-            )
-            joined = pl.concat_str(day, time, separator=" ", ignore_nulls=True)
-            self.rows = self.rows.with_columns(joined.alias(date)).drop(clock)
-
-    def place(self, row: dict[str, Any]) -> str:
-        sheet = self.sheets[row[FILE]]
-        return f"{sheet.name}, {'line' if sheet.form.startswith('text') else 'row'} {row[LINE]:,}"
-
-    def first(self, condition: pl.Expr) -> dict[str, Any] | None:
-        rows = self.rows.filter(condition).head(1).collect()
-        return rows.row(0, named=True) if rows.height else None
 
 
 def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
@@ -87,7 +24,7 @@ def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
     elif "symbol" in block.names:
         symbol = pl.col("symbol").cast(pl.String).str.strip_chars().fill_null("")
         suspect = (symbol == "") | symbol.str.contains(r"^(#|```)")
-        suspect |= pl.any_horizontal(_TEXT.cast(pl.String).str.contains(_TOTAL))
+        suspect |= pl.any_horizontal(TEXT.cast(pl.String).str.contains(_TOTAL))
         _drop_remarks(block, suspect | (symbol == block.called["symbol"]), "symbol")
     if SURPLUS in block.names and (row := block.first(pl.col(SURPLUS).str.strip_chars() != "")):
         raise InputError(
@@ -211,86 +148,8 @@ def _no_date(block: Block, row: dict[str, Any], name: str) -> str:
     return f"{block.place(row)}: '{value}' in {block.called.get(name, name)} is no date. {cure}"
 
 
-def type_numbers(
-    block: Block, required: Sequence[str], optional: Sequence[str], *, lenient: bool
-) -> set[str]:
-    """Turn text into numbers, and return the columns that had percent signs.
-
-    An `optional` column stays text if most of it is no number or, if `lenient`, any of it.
-    """
-    schema = block.rows.collect_schema()
-    text = block.rows.select(_TEXT | pl.selectors.by_dtype(pl.Null)).collect_schema()
-    for name in required:
-        if not (name in text or schema[name].is_numeric() or schema[name] == pl.Boolean):
-            raise InputError(f"{block.sheets[0].name}: column '{name}' does not hold numbers.")
-    names = [name for name in text if name in {*required, *optional}]
-    # A first look spares a long file's columns of words.
-    head = block.rows.select(names).head(1000).collect()
-    names = [name for name in names if name in required or not _is_words(head[name])]
-    if not names:
-        return set()
-    written = block.rows.select(pl.selectors.by_name(names).cast(pl.String)).collect()
-    # Only the cells that are no plain numbers need work, unless a point may group thousands.
-    has_commas = any(column.str.contains(",", literal=True).any() for column in written)
-    in_doubt = has_commas or block.source.decimal == "comma" or "';'" in block.sheets[0].form
-    plain = written.select(pl.all().cast(pl.Float64, strict=False))
-    odd = {
-        n: (written[n].is_not_null() & (plain[n].is_null() | in_doubt)).arg_true() for n in names
-    }
-    cells = {name: tidied(written[name].gather(odd[name])) for name in names}
-    decimal = _decimal_mark(block, cells, any(kind.is_float() for kind in schema.values()))
-    typed, percents = [], set()
-    for name, column in cells.items():
-        if name in _RETURNS:  # CRSP gives a letter for the reason that a return is missing
-            column = column.set(column.str.contains("^[a-z]$").fill_null(False), None)
-        worked_out = to_numbers(column, decimal)
-        bad = worked_out.is_null() & column.is_not_null()
-        numbers = plain[name].scatter(odd[name], worked_out)
-        if name not in required and bad.sum() > (0 if lenient else numbers.count()):
-            continue
-        if bad.any():
-            index = int(odd[name].filter(bad)[0])
-            row = block.rows.select(LINE, FILE).slice(index, 1).collect().row(0, named=True)
-            value, called = written[name][index], block.called.get(name, name)
-            cure = "Correct it or empty it" + f", or set ignore: {called} beside the path" * (
-                name not in block.called
-            )
-            if DAMAGED in value:
-                cure = f"The file {NOT_UTF8[:-1]}"
-            raise InputError(f"{block.place(row)}: '{value}' in {called} is no number. {cure}.")
-        typed.append(numbers.alias(name))
-        if column.str.ends_with("%").any():
-            percents.add(name)
-    if typed:
-        order = schema.names()
-        rest = block.rows.drop(column.name for column in typed)
-        block.rows = pl.concat([rest, pl.LazyFrame(typed)], how="horizontal").select(order)
-    return percents
-
-
-def _is_words(cells: pl.Series) -> bool:
-    cells = tidied(cells)
-    return 2 * int(cells.str.contains(r"^\D*$|^[a-z]").sum()) > max(cells.count(), 200)
-
-
-def _decimal_mark(block: Block, cells: dict[str, pl.Series], has_floats: bool) -> str:
-    if block.source.decimal:
-        return block.source.decimal
-    points, commas, either = marks_shown(cells.values())
-    if commas > points:
-        block.notes.append("Numbers have a decimal comma.")
-        return "comma"
-    form = block.sheets[0].form
-    if either and not points and ("';'" in form or ("," in either and not has_floats)):
-        raise InputError(
-            f"{block.sheets[0].name}: in numbers such as {either}, the mark could be a decimal one "
-            "or group thousands. Beside the path, set decimal: point or decimal: comma."
-        )
-    return "point"
-
-
-def type_symbols(block: Block, *, stooq: bool) -> None:
-    """Text without stray spaces. No spelling means a missing value: NA and NULL are tickers."""
+def type_symbols(block: Block, *, stooq: bool) -> set[str]:
+    """Make them text without stray spaces, and return them. NA and NULL are tickers."""
     values = block.distinct("symbol")
     clean = values.cast(pl.String).str.normalize("NFKC").str.strip_chars().str.strip_chars('"\0')
     clean = clean.str.replace(r"^(\d+)\.0$", "$1").replace("", None)
@@ -316,3 +175,4 @@ def type_symbols(block: Block, *, stooq: bool) -> None:
             f"{block.place(row)}: the symbol {broken[0]!r} has a line break or another control "
             "character in it. Remove that."
         )
+    return set(clean.drop_nulls())

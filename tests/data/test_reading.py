@@ -327,7 +327,8 @@ def test_dates_that_change_their_spelling_far_down():
 @pytest.mark.parametrize(
     "content",
     [
-        "date,close,Name\n2024-01-02,10,A\n2024-01-03,11,A\n",
+        "date,close,Name\n2024-01-02,10,A\n2024-01-03,11,A\n2024-01-03,5,B\n",
+        "date,close,name\n2024-01-02,10,2781\n2024-01-03,11,2781\n",
         "日期,股票代码,开盘,收盘\n2024-01-02,A,9,10\n2024-01-03,A,9,11\n",
         "date,PX_OPEN,Settlement,OI\n2024-01-02,9,10,4\n2024-01-03,9,11,5\n",
         'Date,Close\n"Tuesday, January 2, 2024",10\n"Wednesday, January 3, 2024",11\n',

@@ -12,10 +12,11 @@ _ALIASES = {
     "windowstart 日期",
     "symbol": "symbol permno ticker tic kürzel símbolo symbole tickersymbol "
     "tickers tscode sym ric asset instrument security stock pair code assetid securityid "
-    "stockid isin gvkey wkn 股票代码 name",
+    "stockid isin gvkey wkn 股票代码",
     "open": "open openprice openingprice pxopen openprc dlyopen prcod eröffnung eröffnungskurs "
     "erster ouverture apertura abertura 开盘 o",
-    "high": "high highprice pxhigh askhi dlyhigh prchd hoch höchstkurs plushaut máximo máxima 最高 h",
+    "high": "high highprice pxhigh askhi dlyhigh prchd hoch höchstkurs plushaut máximo "
+    "máxima 最高 h",
     "low": "low lowprice pxlow bidlo dlylow prcld tief tiefstkurs plusbas mínimo mínima 最低 l",
     "close": "close closelast closeprice closingprice prc dlyprc mthprc prccd pxlast price last "
     "lastprice settle settlement nav schlusskurs schluss kurs zuletzt clôture dernier cierre "

@@ -200,6 +200,9 @@ def _name_columns(block: Block, request: Request) -> dict[str, str]:
     found |= find_columns(free, [name for name in wanted if name not in found])
     if "timestamp" not in found and "timestamp" in request.required:
         found["timestamp"] = _column_of_dates(block, [n for n in free if n not in found.values()])
+    label = next((n for n in free if key_of(n) == "name" and n not in found.values()), None)
+    if "symbol" not in found and label and len(block.distinct(label).drop_nulls()) > 1:
+        found["symbol"] = label  # one that never changes says less than the file's name
     shadowed = [name for name in found if name in free and name not in found.values()]
     block.rows = block.rows.drop(*filter(None, ignored), *shadowed)
     clock = next((name for name in free if key_of(name) in ("time", "zeit", "uhrzeit")), None)

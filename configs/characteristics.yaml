@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # Which of 46 stock characteristics predict next month's return? Run it with bt factors: the
 # panel has no identifiers, so it cannot be backtested. It is simulated, in the shape of the set
 # of Chen, Pelger and Zhu. For the real one: --set factors.panel=FILE

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # 990 moving-average crossovers on one simulated asset, long and short. Each pair is chosen on
 # 180 days and traded on the next 180. For real prices, add --prices FILE.
 data:

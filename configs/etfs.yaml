@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # Does ranking well (IC) mean earning well (net Sharpe)? Turnover is what separates them.
 # The prices are simulated. For real ones: bt run configs/etfs.yaml --prices FILE
 data:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # Linear, boosted and blended signals on the ETF study. Models learn each fund's rank on the
 # day, since a ranking rule has no use for the market's own direction.
 extends: etfs.yaml

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # One ridge signal, traded four ways: what does each turnover control buy?
 # The prices are simulated. For real ones: bt run configs/etfs_turnover.yaml --prices FILE
 extends: etfs.yaml

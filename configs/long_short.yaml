@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # Momentum, long and short, with the costs that a hedged book pays. The prices are simulated.
 # For a capacity curve: bt sweep configs/long_short.yaml --grid capital=1e6,1e7,1e8,1e9
 capital: 10_000_000

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # Ways to weight 20 large US stocks. The prices are real, and come with the skfolio package (the
 # `optimize` extra). They are SURVIVORS ONLY: compare the rows, and do not believe their level.
 data:

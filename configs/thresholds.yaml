@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=schema.json
 # A model that flips every bar, and what thresholds do about its costs. The asset and the
 # predictions are simulated; put your own files in their place.
 data:

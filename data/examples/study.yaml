@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../../configs/schema.json
 # Every kind of input in one study. All names and figures in this folder are invented.
 data:
   prices: prices.csv

@@ -10,7 +10,7 @@ import polars as pl
 
 from netedge.core.arrays import Bools, Floats, Ints, Times, as_slice, forward_fill
 
-DAY = np.timedelta64(1, "D")
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 
 HALT_BARS = 5
 """A symbol that is unpriced only within this many final bars is halted, not ended."""

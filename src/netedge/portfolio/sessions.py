@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netedge.core.errors import ConfigError, Problem, import_extra, suggest
-from netedge.core.panel import DAY, Panel
+from netedge.core.panel import DAY, MONTH, Panel
 
 _RECENT_DAYS = 60
 _MONTH = 30.44
@@ -18,7 +18,7 @@ def next_bar(panel: Panel, calendar: str | None) -> np.datetime64:
     exchange = _exchange(calendar, days[-1]) if calendar else None
     if panel.spacing >= 27 * DAY:
         months = round(float(panel.spacing / DAY) / _MONTH)
-        return np.datetime64(last.astype("datetime64[M]") + months + 1 - DAY, "us")
+        return np.datetime64(last.astype("datetime64[M]") + (months + 1) * MONTH - DAY, "us")
     if panel.spacing >= 4 * DAY:
         return np.datetime64(last + panel.spacing, "us")
     if panel.intraday and not _ends_its_day(panel, exchange):

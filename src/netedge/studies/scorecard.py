@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from netedge.core.arrays import Floats, Ints, finite
+from netedge.core.panel import MONTH
 from netedge.stats.figures import FIGURES, OF_SCORES, Figure
 from netedge.stats.returns import compounded
 from netedge.stats.stretch import Account, Stretch
@@ -105,7 +106,8 @@ def _scorecard(rows: list[dict[str, Any]], times: pl.Series) -> pl.DataFrame:
 def _calendar(study: Study, bars: Ints) -> list[tuple[Ints, dict[str, Any]]]:
     """For years and then months: where each starts among the bars, and its columns."""
     times = study.panel.timestamps[bars]
-    months = np.arange(times[0].astype("datetime64[M]"), times[-1].astype("datetime64[M]") + 1)
+    first, last = times[[0, -1]].astype("datetime64[M]")
+    months = np.arange(first, last + MONTH, MONTH)
     starts = np.searchsorted(times, months.astype(times.dtype))
     has_bars = np.diff(starts, append=len(times)) > 0
     starts, (year, month) = starts[has_bars], np.divmod(months[has_bars].astype(np.int64), 12)

@@ -348,3 +348,20 @@ def test_a_databases_decimals_and_categories():
     for kind in (pl.Enum(["Z", "A"]), pl.Categorical(pl.Categories("own"))):
         table.cast({"symbol": kind, "close": pl.Decimal(10, 2)}).write_parquet("x.parquet")
         assert column_of("x.parquet") == {"A": [0.1]}
+
+
+VENDORS = {
+    "A-1d-2024-01.csv": "1704153600000,9,11,8,10,5,1704239999999,1,1,1,1,0\n"
+    "1704240000000,9,11,8,11,5,1704326399999,1,1,1,1,0\n",
+    "a.us.txt": "<TICKER>,<PER>,<DATE>,<TIME>,<CLOSE>\nA.US,D,20240102,000000,10\n"
+    "A.US,D,20240103,000000,11\n",
+    "yfinance.csv": "Price,Close,Open\nTicker,A,A\nDate,,\n2024-01-02,10,9\n2024-01-03,11,9\n",
+    "fred.csv": "observation_date,A\n2024-01-01,\n2024-01-02,10\n2024-01-03,11\n",
+}
+
+
+@pytest.mark.parametrize("name", VENDORS)
+def test_vendors_layouts(name):
+    table = prices_of(written(name, VENDORS[name])).long_table()
+    expected = [(date(2024, 1, 2), "A", 10), (date(2024, 1, 3), "A", 11)]
+    assert table.select(TABLE.columns).rows() == expected

@@ -9,7 +9,7 @@ import polars as pl
 from netedge.core.arrays import Floats, Times, finite
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.data.files import reading
-from netedge.data.names import key_of
+from netedge.data.names import FRENCH_MISSING, key_of
 from netedge.data.settings import Source
 from netedge.data.tables import Request, read, refuse_conflicts
 
@@ -49,7 +49,7 @@ def read_factor_returns(source: Source, units: str | None) -> FactorReturns:
     for name in names:
         values = finite(rows[name].cast(pl.Float64).to_numpy(writable=True))
         if is_french:
-            values[np.isin(values, (-99.99, -999))] = np.nan  # his marks for a missing value
+            values[np.isin(values, FRENCH_MISSING)] = np.nan
         factors[name] = values / 100 if in_percent and name not in table.percents else values
         if (factors[name] < -1).any():
             raise factor_file_error(

@@ -43,6 +43,8 @@ KEYS = ("timestamp", "symbol")
 RETURNS = ("ret", "fwd_ret")
 FRED_YIELD = re.compile(r"DGS\d+(MO)?|DTB\d+(WK|YR)?|TB\d+(MS|YR)|GS\d+M?|DFF|FEDFUNDS|EFFR|SOFR")
 """FRED's series of interest rates, which are in percent a year."""
+FRENCH_MISSING = [-99.99, -999.0]
+"""Ken French's marks for a missing return, in percent."""
 BAR_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
 
 _TICKER = re.compile(r"[A-Z0-9.\-]+")

@@ -13,7 +13,7 @@ from netedge.core.panel import Panel
 from netedge.data import adjust
 from netedge.data.block import WRITTEN_TIME
 from netedge.data.grids import one_spelling, to_grids
-from netedge.data.names import BAR_FIELDS, FRED_YIELD, KEYS, RETURNS, key_of
+from netedge.data.names import BAR_FIELDS, FRED_YIELD, FRENCH_MISSING, KEYS, RETURNS, key_of
 from netedge.data.settings import PriceSource
 from netedge.data.tables import Request, Table, missing_column, read, refuse_conflicts, symbols_of
 from netedge.data.total_return import ACTIONS, total_return
@@ -28,7 +28,6 @@ _REQUEST = Request(
 _CRSP_PRICES = ("prc", "dlyprc", "mthprc")
 _NO_STAMP = "With no stamp set, a bar sees other files only up to its own timestamp."
 _MISSING_CODES = [-55.0, -66.0, -77.0, -88.0, -99.0]  # CRSP's, among fractions
-_MISSING_PERCENTS = [-99.99, -999.0]  # Ken French's
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +159,7 @@ def _with_basis(table: Table, source: PriceSource) -> tuple[pl.DataFrame, str]:
         raise InputError(missing_column(wanted, source.path, table.header))
     for name in returns:
         in_percent = source.values == "percent_returns" and name not in table.percents
-        codes = _MISSING_PERCENTS if in_percent else _MISSING_CODES
+        codes = FRENCH_MISSING if in_percent else _MISSING_CODES
         value = pl.col(name).cast(pl.Float64).replace(codes, None)
         rows = rows.with_columns(value / 100 if in_percent else value)
     return rows, returns[0 if has_prices else -1]

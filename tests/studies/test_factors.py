@@ -337,3 +337,9 @@ def test_the_real_characteristics_match_pandas(shared):
     row = row_of(screened(file, target="ret_next_1m", lags=12), "p2b")
     ic = ic_by_pandas(pl.read_parquet(file), "p2b", target="ret_next_1m")
     assert row["t_nw"] == pytest.approx(newey_west(ic, 12).tvalues[0], rel=1e-8)
+
+
+def test_a_copy_of_the_target_draws_a_warning():
+    panel = PANEL.with_columns(copy=100 * pl.col("ret"))
+    said = bt("factors", saved(panel), "--target", "ret").said
+    assert "implausible for returns: copy (1.00). Check" in said

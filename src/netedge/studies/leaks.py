@@ -26,7 +26,7 @@ from netedge.studies.study import Study
 from netedge.studies.tables import Result
 
 IMPLAUSIBLE = 0.2
-_LEAST_T = 4.0  # so that a short sample, or a thousand honest columns, raise nothing by chance
+LEAST_T = 4.0  # so that a short sample, or a thousand honest columns, raise nothing by chance
 _LEAST_BARS = 12
 _FEW_BARS = 5  # a series that is stamped up to so many bars early shows it in their return
 _QUICK_CELLS, _THOROUGH_CELLS = 4_000, 100_000
@@ -59,7 +59,7 @@ class Closeness:
 
     @property
     def is_implausible(self) -> bool:
-        return abs(self.ic) > IMPLAUSIBLE and abs(self.t) >= _LEAST_T
+        return abs(self.ic) > IMPLAUSIBLE and abs(self.t) >= LEAST_T
 
     def finding(self) -> Finding:
         what = {"feature": "Feature", "score": "The scores of"}.get(

@@ -16,6 +16,7 @@ from netedge.stats.returns import skew_and_kurtosis
 from netedge.stats.screening import Batch, Profile, batches, correlations, p_values, pair_sums
 from netedge.stats.series import Estimate, mean
 from netedge.studies.factors.sample import Sample
+from netedge.studies.leaks import IMPLAUSIBLE, LEAST_T
 
 SIGNIFICANCE = 0.05
 STRONG_CORRELATION = 0.5
@@ -91,6 +92,7 @@ def screening_tables(
             "gives a signal's direction scores."
         )
     factors = _factors(sample, measures.ic, profiles, warn)
+    _warn_of_leaks(factors, warn)
     feature, period = np.nonzero(~np.isnan(measures.ic))
     first, second = np.divmod(np.arange(len(names) ** 2), len(names))
     matrix = pl.DataFrame(
@@ -157,6 +159,16 @@ def _factors(sample: Sample, ic: Floats, profiles: Sequence[Profile], warn: Warn
     return table.sort(
         pl.col("ic_mean").abs(), descending=True, nulls_last=True, maintain_order=True
     )
+
+
+def _warn_of_leaks(factors: pl.DataFrame, warn: Warn) -> None:
+    is_sure = (pl.col("t_nw").abs() >= LEAST_T) | (pl.col("ic_std") == 0)
+    if suspects := factors.filter(pl.col("ic_mean").abs() > IMPLAUSIBLE, is_sure).rows(named=True):
+        named = (f"{row['feature']} ({row['ic_mean']:.2f})" for row in suspects)
+        warn(
+            f"A mean IC beyond {IMPLAUSIBLE} is implausible for returns: {listing(named)}. "
+            "Check that the target lies in their future."
+        )
 
 
 def _note(ic: Estimate, profile: Profile) -> str | None:

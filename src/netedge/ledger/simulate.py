@@ -97,20 +97,25 @@ class _Account:
 
 
 class _StoppedAccount(_Account):
-    """Goes from order to order, and fills the exits of stops in between."""
+    """Goes from order to order, and places the exits of stops in between.
+
+    Stops need only each position's side, so fills can wait until the book is read.
+    """
 
     def __init__(self, market: Market, n_variants: int) -> None:
         super().__init__(market, n_variants)
         self._stops = Stops(market, n_variants)
         self.events = self._stops.events
+        self._waiting: list[tuple[Ints, Ints, Floats]] = []
 
     def hand_to(self, rule: Rule[Any], row: int) -> None:
-        self._exit_before(row)
+        self._advance_to(row, deciding=False)
         super().hand_to(rule, row)
         self._stops.take_limits(rule)
 
     def held(self, row: int) -> Floats:
-        self._advance_to(row)
+        self._advance_to(row, deciding=True)
+        self._fill_waiting()
         return np.where(self._stops.hit, 0, super().held(row))
 
     def place(self, orders: Orders, rows: Ints) -> None:
@@ -119,34 +124,45 @@ class _StoppedAccount(_Account):
         for start, stop in pairwise(edges.tolist()):
             own = order[start:stop]
             row = rows[orders.decision[own[0]]]
-            self._advance_to(row)
+            self._advance_to(row, deciding=True)
             target = np.full(self._book.weights.shape, np.nan)
             target[orders.variant[own]] = orders.target[own]
             target[overruled := self._stops.overruled(row, target)] = 0
             self._release(overruled)
             acts = np.asarray(overruled.any(axis=1))
             acts[orders.variant[own]] = True
-            at = np.full(acts.sum(), self._market.fill_row[row])
-            self._fill(np.flatnonzero(acts), at, target[acts], keep_gross=orders.keep_gross)
+            variant = acts.nonzero()[0]
+            at = np.full(len(variant), self._market.fill_row[row])
+            if orders.keep_gross:  # whether there is room to buy, only the book can tell
+                self._fill_waiting()
+                self._fill(variant, at, target[variant], keep_gross=True)
+                self._stops.follow(variant, at, self._book.weights[variant])
+            else:
+                self._send(variant, at, target[variant])
 
     def close(self) -> Fills:
-        self._exit_before(self._market.final_row)
+        self._advance_to(self._market.final_row, deciding=False)
+        self._fill_waiting()
         return super().close()
 
-    def _advance_to(self, row: int) -> None:
-        self._exit_before(row)
-        self._stops.judge(row)
-        self._release(self._stops.hit)
-
-    def _exit_before(self, row: int) -> None:
-        for variant, at, target in self._stops.exits_before(row):
+    def _advance_to(self, row: int, *, deciding: bool) -> None:
+        for exits in self._stops.exits(row, deciding=deciding):
             self._release(self._stops.hit)
-            self._fill(variant, at, target, keep_gross=False)
+            self._send(*exits)
+        if deciding:
+            self._release(self._stops.hit)
 
     def _release(self, stopped: Bools) -> None:
         if self._rule and stopped.any():
             self._rule.release(stopped)
 
-    def _fill(self, variant: Ints, row: Ints, target: Floats, *, keep_gross: bool) -> None:
-        super()._fill(variant, row, target, keep_gross=keep_gross)
-        self._stops.follow(self._book)
+    def _send(self, variant: Ints, row: Ints, target: Floats) -> None:
+        self._stops.follow(variant, row, target)
+        self._waiting.append((variant, row, target))
+
+    def _fill_waiting(self) -> None:
+        if self._waiting:
+            variant, row, target = map(np.concatenate, zip(*self._waiting, strict=True))
+            order = np.argsort(variant, kind="stable")
+            self._fill(variant[order], row[order], target[order], keep_gross=False)
+            self._waiting.clear()

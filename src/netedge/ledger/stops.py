@@ -5,12 +5,12 @@ a stop is hit depends on prices alone, so all the closes between two orders are 
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, slices
-from netedge.ledger.fills import Book
 from netedge.ledger.market import Market
 from netedge.portfolio.rule import Events, Rule
 from netedge.portfolio.stops import STOPS
@@ -30,6 +30,8 @@ class Stops:
         self._market = market
         self._closes = np.flatnonzero(~market.thin & (market.fill_row >= 0))
         self._judged = 0
+        self._prices = market.closes * market.account[:-1, None]
+        """(bars, symbols) the closes in money."""
         self._limits: dict[str, Floats] = {}
         self._cooldown = np.zeros((n_variants, 1), np.int64)
         self._side, self._entry, self._best, self._barred_side = np.zeros((4, *shape))
@@ -39,37 +41,38 @@ class Stops:
         self._limits = {kind: rule.each(kind) for kind in STOPS if rule.uses(kind)}
         self._cooldown = rule.each("cooldown")[:, 0].astype(np.int64)
 
-    def follow(self, book: Book) -> None:
-        """Take note of the positions that the latest fills opened and closed."""
-        side = np.sign(book.weights)
-        if (changed := side != self._side).any():
-            market = self._market
-            price = side * market.quotes[book.row] * market.account[book.row, None]
-            np.copyto(self._entry, price, where=changed)
-            np.copyto(self._best, price, where=changed)
-            np.copyto(self._opened, book.row[:, None], where=changed)
-            self._side, self.hit = side, self.hit & ~changed
+    def follow(self, variant: Ints, row: Ints, target: Floats) -> None:
+        """Take note of the positions that these orders open and close when they are filled."""
+        market = self._market
+        side, filled = np.sign(target), market.tradable[row] & ~np.isnan(target)
+        if market.any_ends:
+            ended = row[:, None] >= market.cash_from
+            side, filled = np.where(ended, 0, side), filled | ended
+        order, column = np.nonzero(filled & (side != self._side[variant]))
+        cells, row, side = (variant[order], column), row[order], side[order, column]
+        self._entry[cells] = self._best[cells] = (
+            side * market.quotes[row, column] * market.account[row]
+        )
+        self._side[cells], self._opened[cells], self.hit[cells] = side, row, False
 
-    def exits_before(self, row: int) -> Iterator[tuple[Ints, Ints, Floats]]:
-        """Judge the closes up to `row`. Yields orders: variants, rows of their fills, targets.
+    def exits(self, row: int, *, deciding: bool) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Judge the closes before `row`. Yields orders: variants, rows of their fills, targets.
 
-        Each lot must be filled and followed before the next is asked for.
+        A `deciding` row is judged too, but its exits go out with the rule's own order. Each lot
+        must be followed before the next is asked for.
         """
-        rows = self._unjudged(row)
+        rows = self._unjudged(row + deciding)
         for part in slices(len(rows), _CHUNK_CELLS // self.hit.size):
             if not self._side.any():
                 return
+            if not (hit := self._judge(rows[part])).any() or rows[part.start] == row:
+                continue
             fill_rows = self._market.fill_row[rows[part]]
-            sold = self._judge(rows[part]) & self._market.tradable[fill_rows]
+            sold = hit & self._market.tradable[fill_rows] & (rows[part, None] < row)
             if sold.any():
                 sold &= sold.cumsum(axis=1) == 1
                 variant, close = np.nonzero(sold.any(axis=2))
                 yield variant, fill_rows[close], np.where(sold[variant, close], 0.0, np.nan)
-
-    def judge(self, row: int) -> None:
-        """Judge a deciding close, whose exits go out with the rule's own order."""
-        if (rows := self._unjudged(row + 1)).size:
-            self._judge(rows)
 
     def overruled(self, row: int, target: Floats) -> Bools:
         """Where (variants, symbols) targets would keep or reopen a stopped position."""
@@ -80,7 +83,7 @@ class Stops:
 
     def _unjudged(self, stop: int) -> Ints:
         start = self._judged
-        self._judged = max(start, int(np.searchsorted(self._closes, stop)))
+        self._judged = max(start, int(self._closes.searchsorted(stop)))
         return self._closes[start : self._judged]
 
     def _judge(self, rows: Ints) -> Bools:
@@ -88,7 +91,7 @@ class Stops:
         market = self._market
         side, entry, opened = self._side[:, None], self._entry[:, None], self._opened[:, None]
         watched = (side != 0) & (rows[:, None] >= opened) & market.tradable[rows]
-        price = side * (market.closes[rows] * market.account[rows, None])
+        price = side * self._prices[rows]
         best = np.maximum.accumulate(np.where(watched, price, -np.inf), axis=1)
         best = np.maximum(best, self._best[:, None])
         self._best = best[:, -1]
@@ -100,9 +103,11 @@ class Stops:
             return mark - price >= (limit - _ROUNDING) * np.abs(mark)
 
         by_kind = {kind: watched & passed(kind, limit) for kind, limit in self._limits.items()}
-        hit = np.repeat(self.hit[:, None], len(rows), axis=1)
-        for cells in by_kind.values():
-            hit |= cells
+        hit: Bools = reduce(
+            np.logical_or, by_kind.values(), self.hit[:, None] | np.zeros_like(watched)
+        )
+        if not hit.any():
+            return hit
         if (new := hit.any(axis=1) & ~self.hit).any():
             self._record(rows, new, hit, by_kind)
         return np.logical_or.accumulate(hit, axis=1)

@@ -35,7 +35,7 @@ class Leg:
 def simulate(market: Market, legs: Iterable[Leg], n_variants: int) -> Ledger:
     legs = list(legs)
     has_stops = any(leg.rule.uses(kind) for leg in legs for kind in STOPS)
-    account = (_StoppedAccount if has_stops else _Account)(market, n_variants)
+    broker = (_StoppingBroker if has_stops else _Broker)(market, n_variants)
     missed = np.zeros((1, market.marks.shape[1]), bool)
     for leg in legs:
         rows = leg.bars - market.bars.start
@@ -45,17 +45,17 @@ def simulate(market: Market, legs: Iterable[Leg], n_variants: int) -> Ledger:
         priced = market.tradable.take(rows, axis=0)
         missed = np.concatenate([missed, ~(priced & market.tradable.take(fill_rows, axis=0))])
         decisions = Decisions(leg.bars, leg.scores, leg.signal, leg.eligible, priced, missed[:-1])
-        account.hand_to(leg.rule, rows[0])
+        broker.hand_to(leg.rule, rows[0])
         for part in slices(int(count), 1 if leg.rule.reads_book else int(count)):
-            held = account.held(rows[part.start]) if leg.rule.reads_book else None
-            account.place(leg.rule.decide(decisions.only(part), held), rows[part])
+            held = broker.held(rows[part.start]) if leg.rule.reads_book else None
+            broker.place(leg.rule.decide(decisions.only(part), held), rows[part])
         missed = missed[count : count + 1]
-    fills = account.close()
-    events = (*account.events, *(events for leg in legs for events in leg.rule.events))
+    fills = broker.close()
+    events = (*broker.events, *(events for leg in legs for events in leg.rule.events))
     return Ledger(market, fills, n_variants, events)
 
 
-class _Account:
+class _Broker:
     """The book of a batch of variants, and its fills so far. Rows are those of decisions."""
 
     def __init__(self, market: Market, n_variants: int) -> None:
@@ -96,7 +96,7 @@ class _Account:
             self._parts.append(fills)
 
 
-class _StoppedAccount(_Account):
+class _StoppingBroker(_Broker):
     """Goes from order to order, and places the exits of stops in between.
 
     Stops need only each position's side, so fills can wait until the book is read.

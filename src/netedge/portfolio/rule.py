@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import numpy as np
 
 from netedge.core.arrays import ArrayT, Bools, Floats, Ints
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.data.inputs import Inputs
 
 Keys = TypeVar("Keys", covariant=True)

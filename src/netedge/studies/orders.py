@@ -13,11 +13,9 @@ import numpy as np
 import polars as pl
 
 from netedge.config.load import Config
-from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
-from netedge.costs.terms import tariffs
 from netedge.data.settings import Source
 from netedge.data.tables import fingerprint
 from netedge.data.weights import read_holdings
@@ -26,10 +24,9 @@ from netedge.store.run import Run
 from netedge.studies.cost_data import has_share_prices
 from netedge.studies.options import Options, resources_for
 from netedge.studies.publish import input_tables, publish
+from netedge.studies.shares import in_shares
 from netedge.studies.study import Study
 from netedge.studies.wanted import Wanted, last_bar, study_through, wanted_at
-
-_NEAR_ENOUGH = 0.1  # of its target, for a position that the strategy leaves alone
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,9 @@ def orders(
         known = np.compress(study.inputs.members[: bar + 1].any(axis=0), panel.symbols)
         outside = {symbol: held.pop(symbol) for symbol in sorted(held.keys() - set(known))}
         rebalances = wanted.scheduled or rebalance_now
-        targets = _targets(study, wanted, account, held, rebalances=rebalances)
+        targets = in_shares(
+            study, wanted, held, account.capital, account.lot, rebalances=rebalances
+        )
     _warn_of_holdings(targets, outside, account, journal.warn)
     stale = _warn_if_stale(panel, following, as_of, journal.warn)
     spent = float((targets["shares_after"] * targets["price"] + targets["cost"]).sum())
@@ -90,56 +89,6 @@ def orders(
         ],
     }
     return _saved(study, account, targets, facts, options)
-
-
-def _targets(
-    study: Study,
-    wanted: Wanted,
-    account: Account,
-    holdings: Mapping[str, float],
-    *,
-    rebalances: bool,
-) -> pl.DataFrame:
-    """A row for each symbol that is wanted or held."""
-    panel, bar, capital = study.panel, wanted.bar, account.capital
-    pricing = study.pricing(study.experiment.model_copy(update={"capital": capital}))
-    held = np.array([holdings.get(symbol, 0.0) for symbol in panel.symbols])
-    columns = np.flatnonzero((wanted.weights != 0) | (held != 0))
-    held, weight, price = held[columns], wanted.weights[columns], pricing.share_price[bar, columns]
-    exact, priced = weight * capital / price, panel.priced[bar, columns]
-    is_off = np.abs(held - exact) > _NEAR_ENOUGH * np.abs(exact)
-    order = _in_lots(
-        exact, held, account.lot, priced & (wanted.changed[columns] | rebalances & is_off)
-    )
-
-    trades = np.flatnonzero(order)
-    costs = {}
-    for term, tariff in tariffs(pricing, np.full(len(trades), bar), columns[trades]).items():
-        costs[f"cost_{term}"] = cost = np.zeros(len(columns))
-        cost[trades] = capital * tariff.of(np.abs(order * price)[trades] / capital)
-    return pl.DataFrame(
-        {
-            "timestamp": panel.time_column(np.full(len(columns), bar)),
-            "symbol": panel.symbol_column(columns),
-            "weight": weight,
-            "price": price,
-            "priced": priced,
-            "shares_before": held,
-            "shares_after": (held + order).round(10),
-            "shares": order,
-            "value": order * price,
-            "cost": sum(costs.values()),
-            **costs,
-        }
-    )
-
-
-def _in_lots(exact: Floats, held: Floats, lot: float, trades: Bools) -> Floats:
-    """Whole lots that leave no position larger than `exact`. A closing order is for all of it."""
-    side = np.sign(exact)
-    order = side * np.floor(side * (exact - held) / lot + 1e-9) * lot
-    order = np.where(side * (held + order) > 0, order.round(10), -held)
-    return np.where(trades, order, 0) + 0.0
 
 
 def _judged_by(study: Study, wanted: Wanted) -> str:

@@ -184,7 +184,7 @@ class Jobs:
         ours = python(
             "from netedge.data.prices import read_prices\n"
             "from netedge.data.settings import PriceSource\n"
-            f"read_prices(PriceSource(path={path!r}))"
+            f"read_prices(PriceSource(path={path!r}), print)"
         )
         return Job(ours, (python(f"import polars; polars.read_csv({path!r})"),), "0.67x of Polars")
 

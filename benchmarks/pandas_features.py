@@ -47,7 +47,7 @@ def with_netedge(path):
     from netedge.config.feature_sets import read_sets
     from netedge.config.load import load_config
     from netedge.core.journal import Journal
-    from netedge.studies.study import prepare, read_inputs
+    from netedge.studies.backtest.study import prepare, read_inputs
 
     config = {"data": {"prices": path}, "strategies": {"equal": {"portfolio": {"rule": "all"}}}}
     experiment, journal = load_config(config).experiment, Journal()

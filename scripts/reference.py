@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 
 from netedge.config.experiment import Experiment
 from netedge.config.problems import models_in
+from netedge.config.schema import SCHEMA_FILE, schema_text
 from netedge.features.operators import OPERATORS
 from netedge.portfolio.settings import RULES
 from netedge.signals.models import MODELS
@@ -112,7 +113,7 @@ def _registries() -> Iterator[str]:
 
 def generated() -> dict[Path, str]:
     reference = "\n".join([_INTRODUCTION, *_sections(Experiment, "", {}), *_registries()])
-    return {ROOT / "docs/config.md": reference}
+    return {ROOT / "docs/config.md": reference, ROOT / "configs" / SCHEMA_FILE: schema_text()}
 
 
 if __name__ == "__main__":

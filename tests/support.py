@@ -15,9 +15,9 @@ from netedge.cli.app import main
 from netedge.config.load import load_config
 from netedge.core.journal import Journal
 from netedge.store.run import Run
+from netedge.studies.backtest.study import Study, prepare, read_inputs
 from netedge.studies.options import Options
 from netedge.studies.run import run
-from netedge.studies.study import Study, prepare, read_inputs
 
 ROOT = Path(__file__).parent.parent
 CONFIGS = ROOT / "configs"

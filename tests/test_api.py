@@ -70,9 +70,9 @@ def test_audit_holdout_and_orders_take_frames():
 
 def test_factors_takes_a_frame():
     panel = PRICES.with_columns(target=PRICES["close"] * 2)
-    assert netedge.factors(panel, target="target").factors["ic_mean"].to_list() == pytest.approx(
-        [1]
-    )
+    with pytest.warns(netedge.StudyWarning, match="implausible"):
+        screened = netedge.factors(panel, target="target")
+    assert screened.factors["ic_mean"].to_list() == pytest.approx([1])
 
 
 def test_returns_go_into_quantstats():

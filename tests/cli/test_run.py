@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import CONFIGS, bt, config_of, long_table, random_closes, write_config
+from tests.support import CONFIGS, bt, config_of, long_table, random_closes, weekdays, write_config
 
 SMOKE = ["--max-symbols", 12, "--max-folds", 2]
 STRATEGIES = {"momentum": {"score": "ret_21d"}, "ridge": {"model": "ridge", "features": ["ret_5d"]}}
@@ -157,3 +157,31 @@ def test_an_anonymous_panel_cannot_be_backtested(given):
     done = bt("run", given)
     assert done.status == 2
     assert "no holdings, turnover or costs" in done.said
+
+
+@pytest.mark.parametrize(
+    ("grid", "status", "message"),
+    [
+        ("evaluation.holdout_start=2021-01-01,2022-01-01", 2, "cannot move the holdout"),
+        ("score=ret(close,5),ret(close,9)", 2, "quote expressions"),
+        ('score="ret(close,5)","ret(close,9)"', 0, "ret(close,9)"),
+        ("evaluation.val_size=50,100", 0, "judged on different dates"),
+    ],
+)
+def test_grids_that_need_a_word(study, grid, status, message):
+    done = bt("sweep", study, "--grid", grid)
+    assert done.status == status
+    assert message in done.said
+
+
+def test_scores_that_are_all_equal_are_warned_of(study):
+    done = bt("run", study, "--set", "strategies.momentum.score=close - close")
+    assert "its holdings there go by the symbols' names" in done.said
+
+
+def test_an_ic_on_slow_bars_names_its_default_horizon():
+    prices = long_table(weekdays(300)[::5], close=random_closes(0, 60, 6))
+    strategies = {"m": {"score": "ret(close, 2)"}}
+    study = write_config(config_of(prices, strategies, execution={"fill": "same_close"}))
+    assert "over 21 bars" in bt("run", study).err
+    assert "over 21 bars" not in bt("run", study, "--set", "label.horizon=4").err

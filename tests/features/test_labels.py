@@ -62,3 +62,10 @@ def test_a_users_label_column_is_learnt_and_is_no_feature():
     assert_allclose(scores["score"], scores["label"], atol=1e-5)
     with pytest.raises(InputError, match="'target' is the label"):
         backtest(long_table(close=CLOSE), {"s": {"score": "target"}}, **sections)
+
+
+def test_a_symbols_last_forward_return_is_in_its_label():
+    ahead = np.full((12, 2), 0.1)
+    ahead[3, 0], ahead[4:, 0] = -0.5, np.nan
+    labels = study_of(long_table(fwd_ret=ahead), label={"horizon": 2}).labels
+    assert_allclose(labels[1:4, 0], [1.1 * 1.1 - 1, 1.1 * 0.5 - 1, -0.5])

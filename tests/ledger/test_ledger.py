@@ -220,3 +220,11 @@ def test_holdings_profits_compound_to_the_gross_return(fill):
     assert (1 + by_fill["profit"]).product() == pytest.approx(
         np.prod(1 + series(result, "s", "gross"))
     )
+
+
+def test_a_short_that_is_added_to_is_valued_at_the_last_price():
+    """From 1,000 in cash: short 2 at 100 and 1 more at 110, which ends at 90."""
+    weights = saved(long_table(weight=[-200 / 1000, -330 / 980]))
+    strategy = {"weights": {"path": weights, "max_age": 5}}
+    result = backtest(long_table(close=[100, 110, 90]), {"s": strategy}, execution=AT_CLOSE)
+    assert 1000 * (1 + result.table("returns")["gross"]).product() == pytest.approx(1040)

@@ -66,7 +66,7 @@ def test_a_failed_solve_keeps_the_holdings_and_is_reported(monkeypatch):
         return solve(problem, **settings)
 
     monkeypatch.setattr(cp.Problem, "solve", second_fails)
-    monkeypatch.setattr("netedge.studies.verdict._SMALL_JOB", 0)
+    monkeypatch.setattr("netedge.studies.judging.verdict._SMALL_JOB", 0)
     run = backtest(long_table(**market(6, 93, 4)), {"s": {"score": "abs(x)"}}, portfolio=OPTIMIZE)
     assert run.table("events").cast(str)["timestamp", "event"].rows() == [
         ("2020-01-01", "lacked_data"),

@@ -101,8 +101,8 @@ def test_the_turnover_cap_holds(portfolio, seed):
     ],
 )
 def test_each_row_of_a_sweep_equals_a_run(monkeypatch, portfolio, grid):
-    monkeypatch.setattr("netedge.studies.verdict._SMALL_JOB", 0)
-    monkeypatch.setattr("netedge.studies.verdict._WORTH_A_WAIT", 0)
+    monkeypatch.setattr("netedge.studies.judging.verdict._SMALL_JOB", 0)
+    monkeypatch.setattr("netedge.studies.judging.verdict._WORTH_A_WAIT", 0)
     grids, data = market(4, ragged=True), sectors(*GROUPS)
     config = config_of(
         long_table(**grids), {"s": {"score": "x"}}, portfolio=BASE | portfolio, data=data

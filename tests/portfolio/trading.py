@@ -6,11 +6,10 @@ import numpy as np
 import polars as pl
 
 from netedge.config.load import load_config
+from netedge.studies.backtest.result import Result, backtest
+from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.study import prepare, read_inputs
 from netedge.studies.options import Options, resources_for
-from netedge.studies.run import backtest
-from netedge.studies.runner import Runner
-from netedge.studies.study import prepare, read_inputs
-from netedge.studies.tables import Result
 from tests.support import config_of, long_table, random_closes, saved
 
 AT_CLOSE = {"fill": "same_close"}

@@ -91,7 +91,8 @@ def test_other_markets_other_dates_and_simulated_data_count_apart():
     assert count(PRICES, momentum(30)) == 4
 
     backtest("sample:coin", momentum(5, 10))
-    assert count(sample_table("coin"), momentum(20)) == 1
+    assert count(sample_table("coin").with_columns(symbol=pl.lit("A")), momentum(20)) == 1
+    assert count(sample_table("coin"), momentum(20)) == 3  # its ticker says that it is simulated
 
 
 def test_a_wide_market_is_recognised_in_a_few_of_its_symbols():

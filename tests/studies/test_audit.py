@@ -108,7 +108,7 @@ def test_an_excluded_column_is_let_be_unless_the_universe_reads_it():
 
 
 def test_a_run_traces_a_models_scores_to_a_leak_in_a_large_file(monkeypatch):
-    monkeypatch.setattr("netedge.studies.leaks._SMALL_FILE_CELLS", 0)
+    monkeypatch.setattr("netedge.studies.judging.leaks._SMALL_FILE_CELLS", 0)
     close = random_closes(2, 400, 12)
     columns = {name: series(close)[name] for name in ("honest", "the_label")}
     strategies = {"ridge": {"model": "ridge"}, "clean": {"score": "honest"}}
@@ -173,9 +173,9 @@ SHIPPED = sorted(
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_configs_raise_nothing(name, monkeypatch):
-    monkeypatch.setattr("netedge.studies.baseline.DRAWS", 4)
-    monkeypatch.setattr("netedge.studies.baseline._SOLVED_DRAWS", 1)
-    monkeypatch.setattr("netedge.studies.cutoffs.CUTS", 1)
+    monkeypatch.setattr("netedge.studies.judging.baseline.DRAWS", 4)
+    monkeypatch.setattr("netedge.studies.judging.baseline._SOLVED_DRAWS", 1)
+    monkeypatch.setattr("netedge.studies.judging.cutoffs.CUTS", 1)
     smaller = [] if name == "thresholds.yaml" else ["--max-symbols", 12, "--max-folds", 1]
     finished = bt("audit", CONFIGS / name, *smaller, "--json")
     assert finished.status == 0, finished.said

@@ -115,6 +115,10 @@ def shares(done):
     return {row["symbol"]: row["shares"] for row in json.loads(done.out)["orders"]}
 
 
+def test_a_file_of_no_holdings_is_an_empty_account():
+    assert shares(ordered("--json", holdings="\n")) == shares(ordered("--json"))
+
+
 def test_whole_shares_and_their_cost_by_hand():
     done = ordered("--json", holdings="S00,40\nS00,6\nS02,10.5\nS03,7\nNA,1")
     said = json.loads(done.out)

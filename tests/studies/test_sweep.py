@@ -7,7 +7,7 @@ from netedge.config.load import Override, load_config
 from netedge.core.errors import InputError
 from netedge.signals import fitting
 from netedge.stats.metrics import METRICS
-from netedge.studies import runner, trading
+from netedge.studies.backtest import runner, trading
 from netedge.studies.options import Options
 from netedge.studies.run import run
 from netedge.studies.sweep import sweep

@@ -8,10 +8,10 @@ from scipy import stats
 from benchmarks import calibration
 from netedge.config.load import load_config
 from netedge.stats.overfitting import block_sums, overfitting_probability
-from netedge.studies import verdict as verdict_module
 from netedge.studies.audit import audit
-from netedge.studies.baseline import dealt_scores
-from netedge.studies.checks import number_of_tries
+from netedge.studies.judging import verdict as verdict_module
+from netedge.studies.judging.baseline import dealt_scores
+from netedge.studies.judging.checks import number_of_tries
 from netedge.studies.options import Options
 from netedge.studies.run import run
 from netedge.studies.sweep import sweep

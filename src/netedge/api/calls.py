@@ -17,7 +17,7 @@ from netedge.core.journal import Journal
 from netedge.core.settings import Moment
 from netedge.data.settings import Source
 from netedge.store.runs_folder import RunsFolder
-from netedge.studies.floors import parse_floors
+from netedge.studies.judging.floors import parse_floors
 from netedge.studies.options import Options
 
 Overrides = Mapping[str, Any] | Sequence[Override]

@@ -11,7 +11,7 @@ from netedge.report.contents import contents
 from netedge.report.markdown import markdown
 from netedge.store.run import REPORT, Run
 from netedge.store.runs_folder import writing
-from netedge.studies.floors import Floor, shortfalls
+from netedge.studies.judging.floors import Floor, shortfalls
 
 
 class _Table:

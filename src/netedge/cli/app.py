@@ -3,6 +3,7 @@
 import atexit
 import gc
 import importlib
+import io
 import os
 import sys
 from typing import Annotated
@@ -55,6 +56,8 @@ def main() -> None:
     # Imports make many objects and no garbage. Sweeping them, also at exit, takes 0.2 s a run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a symbol may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except InputError as error:

@@ -31,7 +31,7 @@ class Panel:
     delisting_return: Floats
     """(symbols,) earned on the bar after the last price; NaN where no ending is on record."""
     forward_return: Floats | None = None
-    """(bars, symbols) what each row earns, for a `fwd_ret` file. Only the ledger reads it."""
+    """(bars, symbols) what each row earns, for a `fwd_ret` file. No score can read it."""
     complete_at: Times | None = None
     """(bars,) when each close is known at the earliest, where that is after its timestamp."""
     zone: Zone = "none"
@@ -89,6 +89,9 @@ class Panel:
     def last_value(self) -> Floats:
         """(bars, symbols) the latest close, after an ending with its delisting return."""
         value = forward_fill(self.close, self.priced)
+        if self.forward_return is not None:  # the last row has earned its return
+            earned = forward_fill(self.close * (1 + self.forward_return), self.priced)
+            value = np.where(self.priced, value, earned)
         if (ends := np.flatnonzero(self.ended & ~np.isnan(self.delisting_return))).size:
             after = np.arange(self.n_bars)[:, None] > self.last_priced[ends]
             value[:, ends] *= 1 + after * self.delisting_return[ends]

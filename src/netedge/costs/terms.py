@@ -14,8 +14,6 @@ from netedge.core.arrays import Bools, Floats, Ints, as_slice
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.costs.pricing import Pricing
 
-__all__ = ["Pricing", "Tariff", "Trades", "borrow_rates", "financing_rate", "price", "tariffs"]
-
 _BP = 10_000
 
 

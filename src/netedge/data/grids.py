@@ -10,6 +10,7 @@ from netedge.core import limits
 from netedge.core.arrays import Floats, Times, slices
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
+from netedge.core.memory import require_memory
 from netedge.core.tasks import on_threads
 from netedge.data.names import KEYS, symbol_key
 from netedge.data.settings import Source
@@ -38,6 +39,12 @@ def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
             f"{limits.PANEL_CELLS:,} cells. Narrow it with data.start or --max-symbols; if it "
             "holds single trades, make bars of them first."
         )
+    # Each field, and about a dozen more grids for labels, scores, the ledger and the scorecard.
+    require_memory(
+        8 * shape[0] * shape[1] * (rows.width + 10),
+        f"A study of {shape[0]:,} bars x {shape[1]:,} symbols",
+        "Narrow it with data.start or --max-symbols, or leave out columns with ignore.",
+    )
     stamps, categories = times.to_physical().to_numpy(), pl.Series(symbols, dtype=pl.Categorical)
     codes = categories.to_physical().to_numpy()
     column_of_code = np.zeros(codes.max() + 1, np.intp)

@@ -23,8 +23,6 @@ from netedge.data.rates import read_rates
 from netedge.data.samples import is_simulated
 from netedge.data.settings import BenchmarkSource, Data, Universe, sources_in
 
-__all__ = ["Groups", "Inputs", "load_inputs", "load_prices", "with_prices"]
-
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
@@ -101,7 +99,7 @@ def with_prices(
         groups=read_groups(data.groups, panel, warn) if data.groups else {},
         benchmark=benchmark,
         risk_free=read_rates(data.risk_free, panel, warn),
-        simulated=is_simulated(data.prices.path),
+        simulated=is_simulated([data.prices.path], panel.symbols),
         hashes={source.path: fingerprint(source) for source in sources_in([data, universe])},
     )
 

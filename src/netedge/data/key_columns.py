@@ -16,6 +16,10 @@ from netedge.data.times import read_times
 _TOTAL = r"(?i)^\s*((grand )?totals?|summe|gesamt|average):?\s*$"
 
 
+class NoRowsError(InputError):
+    """A fault in most files; but an account may hold nothing."""
+
+
 def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
     """Type `timestamp` and the other `dates`, and drop the rows that are not data."""
     zone: Zone = "none"
@@ -32,7 +36,7 @@ def type_times(block: Block, dates: Sequence[str], *, is_bars: bool) -> Zone:
             "them, put them in quotes or separate the columns with semicolons."
         )
     if not block.rows.select(LINE).head(1).collect().height:
-        raise InputError(f"{block.sheets[0].name} has a header but no rows of data.")
+        raise NoRowsError(f"{block.sheets[0].name} has a header but no rows of data.")
     for name in (name for name in dates if name in block.names):
         values = block.distinct(name).drop_nulls()
         days = read_times(values, block.source)[0]["written"].dt.date()

@@ -5,7 +5,7 @@ The parameters are round figures for the kind of market that each imitates. None
 looking at a backtest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
@@ -170,5 +170,7 @@ def has_survivors_only(location: str) -> bool:
     return location == SAMPLE_PREFIX + "stocks"
 
 
-def is_simulated(location: str) -> bool:
-    return location in (SAMPLE_PREFIX + name for name in SIMULATED)
+def is_simulated(locations: Iterable[str], symbols: Sequence[str]) -> bool:
+    """The tickers give a sample away also once it has been exported to a file."""
+    named = {SAMPLE_PREFIX + name for name in SIMULATED}.intersection(locations)
+    return bool(named or (symbols and all(symbol.endswith(".SIM") for symbol in symbols)))

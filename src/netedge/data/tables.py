@@ -13,23 +13,13 @@ import polars as pl
 from netedge.core.errors import NO_IDENTIFIERS, InputError, listing, suggest
 from netedge.core.panel import Zone
 from netedge.data.block import FILE, LINE, WRITTEN_TIME, Block
-from netedge.data.files import fingerprint, reading
+from netedge.data.files import reading
 from netedge.data.key_columns import type_symbols, type_times
 from netedge.data.names import KEYS, find_columns, key_of, meaning, paired
 from netedge.data.settings import Source
 from netedge.data.sheets import SURPLUS, UNNAMED, Sheet, open_sheets
 from netedge.data.times import looks_like_time
 from netedge.data.value_columns import type_numbers
-
-__all__ = [
-    "Request",
-    "Table",
-    "fingerprint",
-    "missing_column",
-    "read",
-    "refuse_conflicts",
-    "symbols_of",
-]
 
 _ROW_NUMBERS = rf"^(Unnamed: \d+|__index_level_\d+__|index|{UNNAMED}\w+)$"
 _CARRIED = ("timestamp", WRITTEN_TIME, LINE, FILE)

@@ -89,6 +89,7 @@ def _decimal_mark(block: Block, cells: dict[str, pl.Series], has_floats: bool) -
     if either and not points and ("';'" in form or ("," in either and not has_floats)):
         raise InputError(
             f"{block.sheets[0].name}: in numbers such as {either}, the mark could be a decimal one "
-            "or group thousands. Beside the path, set decimal: point or decimal: comma."
+            "or group thousands. Save them without group marks or, in the config, set "
+            "decimal: point or decimal: comma beside the path."
         )
     return "point"

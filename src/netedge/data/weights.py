@@ -8,6 +8,7 @@ from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.data.figures import dated_request, distinct, read_figures
 from netedge.data.joins import Joined, join, standing
+from netedge.data.key_columns import NoRowsError
 from netedge.data.settings import DatedSource, Source
 from netedge.data.tables import Request
 
@@ -45,7 +46,10 @@ def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: boo
 
 def read_holdings(source: Source, panel: Panel, warn: Warn) -> dict[str, float]:
     """Shares by symbol, negative for shorts. A symbol's several lots add up."""
-    table = read_figures(source, Request(["symbol", "shares"], as_text=True), panel, warn)
+    try:
+        table = read_figures(source, Request(["symbol", "shares"], as_text=True), panel, warn)
+    except NoRowsError:
+        return {}
     if "timestamp" in table.columns and table["timestamp"].n_unique() > 1:
         raise InputError(
             f"{source.path} has several dates, so it could be lots or a history. Keep only the "

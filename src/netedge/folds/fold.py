@@ -29,9 +29,13 @@ class Window:
         return replace(self, folds=folds)
 
 
+def tested_bars(folds: Sequence[Fold]) -> range:
+    return range(folds[0].test.start, folds[-1].test.stop)
+
+
 def validation_windows(folds: Sequence[Fold], n_bars: int, *, isolated: bool) -> tuple[Window, ...]:
     """One window over all the folds, or one for each where they are isolated."""
     if isolated:
         return tuple(Window(fold.test, (fold,), (fold.in_sample, fold.test)) for fold in folds)
-    bars = range(folds[0].test.start, folds[-1].test.stop)
+    bars = tested_bars(folds)
     return (Window(bars, tuple(folds), (range(n_bars),)),)

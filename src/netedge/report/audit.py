@@ -29,7 +29,8 @@ def audit_blocks(run: Run) -> Iterator[Block]:
     if (measured := run.table("closeness")).height:
         yield Remark(
             f"{measured.height:,} imported series, or scores that rest on them, were compared "
-            "with the label and the returns that follow. The closest:"
+            "with the label and the returns that follow. A finding needs both an IC beyond 0.2 and "
+            "a t of 4. The closest:"
         )
         closest = measured.sort(pl.col("ic").abs(), descending=True, maintain_order=True)
         names = [
@@ -39,7 +40,7 @@ def audit_blocks(run: Run) -> Iterator[Block]:
         texts = [Column(key, key, str, True) for key in ("kind", "name", "form", "against")]
         yield Table(
             closest.with_columns(name=pl.Series(names)).head(_SHOWN_ROWS),
-            [*texts, Column("ic", "IC", lambda ic: number(ic, 3))],
+            [*texts, Column("ic", "IC", lambda ic: number(ic, 3)), Column("t", "t")],
         )
     if findings.height:
         more = findings.height - _SHOWN_FINDINGS

@@ -11,7 +11,6 @@ from netedge.report.formats import Column, number, percent, plural
 from netedge.store.run import Run
 
 _SHOWN = 15
-_IMPLAUSIBLE_IC = 0.2
 _PERIODS_A_LAG = 10  # with fewer, Newey-West errors are known to be too small
 
 _whole, _tenths, _fine = (partial(number, digits=digits) for digits in (0, 1, 3))
@@ -165,11 +164,6 @@ def _caveats(factors: pl.DataFrame) -> Iterator[str]:
         .iter_rows()
     ):
         yield f"{listing(names)}: {note}"
-    if (suspects := factors.filter(pl.col("ic_mean").abs() > _IMPLAUSIBLE_IC)).height:
-        yield (
-            f"An IC beyond {_IMPLAUSIBLE_IC} is seldom honest. Check that these were known before "
-            f"the target's period began: {listing(suspects['feature'])}."
-        )
     short = factors.drop_nulls("t_nw").filter(pl.col("n_periods") < _PERIODS_A_LAG * pl.col("lags"))
     if short.height:
         yield (

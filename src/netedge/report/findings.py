@@ -36,7 +36,7 @@ def _ranking(summary: pl.DataFrame) -> Iterator[str]:
     if ranked.is_empty():
         return
     listed = _each(ranked, lambda row: f"{number(row['ic_mean'], 3)} (t {number(row['ic_t'], 1)})")
-    unclear = not (ranked["ic_t"].abs() >= 2).any()
+    unclear = (ranked["ic_t"].abs() < 2).fill_null(False).all()
     yield f"Mean IC by signal: {listed}." + " None is clearly different from zero." * unclear
     earners = summary.drop_nulls("sharpe_net").sort(
         "sharpe_net", descending=True, maintain_order=True

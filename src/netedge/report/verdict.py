@@ -62,7 +62,7 @@ def _counting(run: Run, document: Values) -> Iterator[str]:
         + "."
     )
     if run.manifest["kind"] == "sweep":
-        yield "Each strategy is judged by its best row."
+        yield "Each strategy is judged by its best row at one level of costs."
     if (looks := document["holdout_looks"]) and run.manifest["kind"] != "holdout":
         yield f"The holdout has had {plural(looks, 'look')}."
     yield "Residual Sharpe is that of net returns less beta times the benchmark's."

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from netedge.core.arrays import Floats, divide
+from netedge.core.arrays import Floats, Ints, divide
 
 # scipy.special has this too, but importing it would add a fifth of a second to every run.
 _erfc = np.vectorize(math.erfc, otypes=[float])
@@ -31,6 +31,12 @@ def probabilistic_sharpe(
     precision = divide(bars - 1, sharpe_variance_factor(sharpe, skew, kurtosis))
     with np.errstate(invalid="ignore"):
         return normal_cdf((sharpe - hurdle) * np.sqrt(precision))
+
+
+def overlap(decisions: Ints, horizon: int) -> int:
+    """How many decisions a label of `horizon` bars spans."""
+    apart = np.median(np.diff(decisions)) if len(decisions) > 1 else 1
+    return math.ceil(horizon / apart)
 
 
 def newey_west_lags(observations: int, overlap: int = 1) -> int:

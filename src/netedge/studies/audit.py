@@ -7,13 +7,14 @@ import polars as pl
 
 from netedge.config.load import Config
 from netedge.store.run import Run
-from netedge.studies.cutoffs import changes_when_cut, cut_bars, features_read
-from netedge.studies.leaks import Closeness, Finding, closeness, findings_in
+from netedge.studies.backtest.paths import path_studies
+from netedge.studies.backtest.result import backtest
+from netedge.studies.backtest.runner import Runner, altered
+from netedge.studies.backtest.study import Study, prepare, read_inputs
+from netedge.studies.judging.cutoffs import changes_when_cut, cut_bars, features_read
+from netedge.studies.judging.leaks import Closeness, Finding, closeness, findings_in
 from netedge.studies.options import Options, resources_for
-from netedge.studies.paths import path_studies
-from netedge.studies.run import backtest, judge_results
-from netedge.studies.runner import Runner, altered
-from netedge.studies.study import Study, prepare, read_inputs
+from netedge.studies.run import judge_results
 
 _NAMED = {"kind": pl.String(), "name": pl.String()}
 _TAINTS = {"strategies": pl.List(pl.String)}

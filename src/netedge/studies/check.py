@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from netedge.config.load import Config
+from netedge.core.arrays import as_slice
 from netedge.core.errors import InputError
 from netedge.core.journal import Journal
 from netedge.data.faults import all_findings
@@ -18,7 +19,7 @@ from netedge.data.settings import Data, PriceSource, Universe
 from netedge.report.check import Checked
 from netedge.store.files import spreadsheet_safe, write_whole
 from netedge.store.runs_folder import writing
-from netedge.studies.study import prepare
+from netedge.studies.backtest.study import prepare
 
 _EXPORTS = (".parquet", ".csv")
 
@@ -38,7 +39,7 @@ def check_config(config: Config, journal: Journal) -> Checked:
         prices = load_prices(data, universe, stop, journal.warn, journal.on_progress)
         inputs = with_prices(prices, data, universe, stop, journal.warn)
         study = prepare(experiment, inputs, journal.warn)
-    counts = study.eligible.sum(axis=1)[study.folds[0].test.start : study.folds[-1].test.stop]
+    counts = study.eligible.sum(axis=1)[as_slice(study.validation)]
     notes = [f"Eligible on a validation bar: {counts.min():,} to {counts.max():,} symbols."]
     own = study.panel.priced & np.isin(study.panel.symbols, study.panel.own_symbols())
     for file in (*inputs.features, *study.predictions.values()):
@@ -64,7 +65,8 @@ def _checked(
             f"make it label.column, or set ignore: {name} beside the path."
         )
     prices = replace(prices, notes=[*prices.notes, *notes])
-    return Checked(source.path, prices, findings, journal.warnings, is_simulated(source.path))
+    simulated = is_simulated([source.path], prices.panel.symbols)
+    return Checked(source.path, prices, findings, journal.warnings, simulated)
 
 
 def require_exportable(path: Path) -> None:

@@ -12,12 +12,13 @@ from netedge.core.journal import Journal
 from netedge.data.inputs import Inputs
 from netedge.folds.settings import HoldoutEvaluation
 from netedge.store.run import Run
-from netedge.studies.leaks import quick_findings
+from netedge.studies.backtest.result import backtest
+from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.study import prepare, read_inputs
+from netedge.studies.judging.leaks import quick_findings
+from netedge.studies.judging.trials import Standing
 from netedge.studies.options import Options, resources_for
-from netedge.studies.run import backtest, judge_results
-from netedge.studies.runner import Runner
-from netedge.studies.study import prepare, read_inputs
-from netedge.studies.trials import Standing
+from netedge.studies.run import judge_results
 
 _LOOKS = {"look": pl.Int64, "run": pl.String, "strategy": pl.String, "sharpe_net": pl.Float64}
 

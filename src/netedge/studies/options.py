@@ -12,7 +12,7 @@ from netedge.core.memory import keep_freed_blocks
 from netedge.core.tasks import LocalExecutor
 from netedge.store.cache import DiskCache
 from netedge.store.runs_folder import RunsFolder, require_free
-from netedge.studies.runner import Resources
+from netedge.studies.backtest.runner import Resources
 
 
 @dataclass(frozen=True)

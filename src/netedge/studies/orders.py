@@ -16,16 +16,16 @@ from netedge.config.load import Config
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
+from netedge.data.files import fingerprint
 from netedge.data.settings import Source
-from netedge.data.tables import fingerprint
 from netedge.data.weights import read_holdings
 from netedge.portfolio.sessions import next_bar
 from netedge.store.run import Run
-from netedge.studies.cost_data import has_share_prices
+from netedge.studies.backtest.cost_data import has_share_prices
+from netedge.studies.backtest.study import Study
 from netedge.studies.options import Options, resources_for
 from netedge.studies.publish import input_tables, publish
 from netedge.studies.shares import in_shares
-from netedge.studies.study import Study
 from netedge.studies.wanted import Wanted, last_bar, study_through, wanted_at
 
 

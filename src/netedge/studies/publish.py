@@ -13,14 +13,14 @@ from netedge.report.pages import write_pages
 from netedge.store import files
 from netedge.store.run import Run
 from netedge.store.runs_folder import new_run_id, staged
-from netedge.studies.benchmark import benchmark_name
+from netedge.studies.backtest.benchmark import benchmark_name
+from netedge.studies.backtest.study import Study
 from netedge.studies.options import Options
-from netedge.studies.study import Study
 
 
 def study_facts(study: Study) -> dict[str, Any]:
     """What the manifest says of a study."""
-    panel, bars = study.panel, range(study.folds[0].test.start, study.folds[-1].test.stop)
+    panel, bars = study.panel, study.validation
     eligible = study.eligible[as_slice(bars)]
     return {
         "simulated": study.simulated,

@@ -5,26 +5,30 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from netedge.config.load import Config
-from netedge.core.errors import ConfigError, Problem, listing
 from netedge.stats.overfitting import overfitting_probability
 from netedge.store.run import Run
-from netedge.studies.data_checks import check_data
-from netedge.studies.leaks import Finding, quick_findings
+from netedge.studies.backtest.paths import path_folds_table, path_studies, paths_table
+from netedge.studies.backtest.result import Result, backtest
+from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.study import Study, prepare, read_inputs
+from netedge.studies.judging.data_checks import check_data
+from netedge.studies.judging.leaks import Finding, quick_findings
+from netedge.studies.judging.summary import deflated, residual_moments, summarise
+from netedge.studies.judging.trials import (
+    Identities,
+    Standing,
+    key_columns,
+    sample_of,
+    trials_table,
+)
+from netedge.studies.judging.verdict import Case, judge, verdict_files
 from netedge.studies.options import Options, resources_for
-from netedge.studies.paths import path_folds_table, path_studies, paths_table
-from netedge.studies.plans import Planner, tuned_parts
 from netedge.studies.publish import input_tables, publish, study_facts
-from netedge.studies.runner import Runner
-from netedge.studies.scorecard import scorecard_tables
-from netedge.studies.study import Study, prepare, read_inputs
-from netedge.studies.summary import deflated, residual_moments, summarise
-from netedge.studies.tables import Result, run_tables
-from netedge.studies.trials import Identities, Standing, key_columns, sample_of, trials_table
-from netedge.studies.verdict import Case, judge, verdict_files
+from netedge.studies.scorecard.tables import scorecard_tables
+from netedge.studies.tables import run_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,47 +114,3 @@ def _pbo(result: Result) -> float | None:
     tuning = result.plan.tuning
     pbo = overfitting_probability(tuning.block_sums) if tuning else math.nan
     return None if math.isnan(pbo) else pbo
-
-
-def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
-    """Fit, tune and trade the study's strategies, or those named."""
-    study, journal = runner.study, runner.journal
-    pricing, experiment = study.pricing(), study.experiment
-    planner = Planner(runner, pricing)
-    strategies = {name: experiment.strategies[name] for name in names or experiment.strategies}
-    tuned = [name for name, s in strategies.items() if s.tune or tuned_parts(experiment, s)]
-    problems: list[Problem] = []
-    fixed = []
-    for name in (name for name in strategies if name not in tuned):
-        try:
-            fixed.append(planner.of(name).variant(0))
-        except ConfigError as error:
-            problems += error.problems
-    if problems:
-        raise ConfigError(*problems)
-    with journal.stage("fitting"):
-        runner.fit(fixed, study.windows)  # together, so that they share the cores
-    for name in tuned:
-        with journal.stage("tuning"):
-            planner.of(name)
-    runner.done_fitting()
-    results = []
-    with journal.stage("simulating"):
-        for name in strategies:
-            outcome = runner.follow(planner.of(name).stints, pricing)
-            results.append(Result(name, planner.of(name), outcome, outcome.performance(pricing)))
-            _warn_of_idle_decisions(runner, results[-1])
-    return results
-
-
-def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:
-    study, outcome = runner.study, result.outcome
-    if (empty := outcome.decisions[~study.eligible[outcome.decisions].any(axis=1)]).size:
-        runner.journal.warn(
-            f"No symbol is eligible on {empty.size:,} of {outcome.decisions.size:,} decision bars "
-            f"({listing(map(study.panel.when, empty[:3]))}{'...' * (empty.size > 3)}), so "
-            "portfolios go to cash there."
-        )
-    needs_scores = result.plan.variant(0).portfolio.rule_class.needs_scores
-    if needs_scores and not result.plan.tuning and np.isnan(outcome.scores).all():
-        runner.journal.warn(f"{result.name} has no score on any decision bar, so it never trades.")

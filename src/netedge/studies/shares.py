@@ -7,7 +7,7 @@ import polars as pl
 
 from netedge.core.arrays import Bools, Floats
 from netedge.costs.terms import tariffs
-from netedge.studies.study import Study
+from netedge.studies.backtest.study import Study
 from netedge.studies.wanted import Wanted
 
 _NEAR_ENOUGH = 0.1  # of its target, for a position that the strategy leaves alone

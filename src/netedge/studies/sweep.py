@@ -13,18 +13,18 @@ from netedge.stats.metrics import METRICS
 from netedge.stats.overfitting import BLOCKS, overfitting_probability
 from netedge.store.record import Sample
 from netedge.store.run import Run
-from netedge.studies.leaks import quick_findings
+from netedge.studies.backtest.paths import path_studies, paths_table
+from netedge.studies.backtest.runner import Resources, Runner
+from netedge.studies.backtest.study import Study, prepare, read_inputs
+from netedge.studies.judging.leaks import quick_findings
+from netedge.studies.judging.summary import MOMENTS, deflated
+from netedge.studies.judging.trials import Standing, joined_samples, sample_of, trials_table
+from netedge.studies.judging.verdict import Case, judge, verdict_files
 from netedge.studies.options import Options, resources_for
-from netedge.studies.paths import path_studies, paths_table
 from netedge.studies.publish import input_tables, publish, study_facts
-from netedge.studies.runner import Resources, Runner
-from netedge.studies.study import Study, prepare, read_inputs
-from netedge.studies.summary import MOMENTS, deflated
 from netedge.studies.sweep_grid import BPS, SweepGrid, sweep_grid
 from netedge.studies.sweep_rows import StudyRows
 from netedge.studies.tables import choice_columns, folds_table, stacked
-from netedge.studies.trials import Standing, joined_samples, sample_of, trials_table
-from netedge.studies.verdict import Case, judge, verdict_files
 
 _ORDER = ["study", "variation", "level"]
 _WORKING_COLUMNS = [*_ORDER, *MOMENTS, "block_sums", "trial", "variant", "settings"]
@@ -60,6 +60,7 @@ def sweep(
     swept = sweep_grid(base, grid, where)
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in base.strategies}
     sample: Sample | None = None
+    first_span = ""
     with config.locating_errors(), resources_for(options) as resources:
         studies = _Studies(swept, resources)
         for number, (choice, _) in enumerate(swept.studies):
@@ -69,6 +70,11 @@ def sweep(
                 # Defaults that a swept key decides stay open in the saved config.
                 settings = (base if choice else study.experiment).written_out()
                 facts, folds = study_facts(study), folds_table(study)
+            if (span := _span(study)) != (first_span := first_span or span):
+                journal.warn(
+                    f"The rows are judged on different dates ({first_span}; {span}), so their "
+                    "figures differ for that reason too. The heading gives the first."
+                )
             sample = joined_samples(sample, sample_of(study)) if sample else sample_of(study)
             with journal.stage("sweeping"):
                 for name, tables in parts.items():
@@ -89,6 +95,10 @@ def sweep(
     judged |= {"folds": folds, "overfitting": overfitting.drop("level"), **input_tables(base)}
     facts |= {"sweep": {"grid": swept.values, "where": where}, **recorded}
     return publish("sweep", settings, judged, facts, options, {"verdict": verdict})
+
+
+def _span(study: Study) -> str:
+    return " to ".join(map(study.panel.when, (study.validation[0], study.validation[-1])))
 
 
 def _trials(rows: pl.DataFrame, grid: SweepGrid) -> pl.DataFrame:

@@ -66,6 +66,8 @@ def _split(experiment: Experiment, given: Mapping[str, Any]) -> tuple[Grid, Grid
             costs[key] = values
         elif section in ("name", "strategies", "tune", "prior_trials"):
             raise InputError(f"--grid {key}: expected a key such as portfolio.n or params.alpha.")
+        elif key.startswith("evaluation.holdout") or key == "evaluation":
+            raise InputError(f"--grid {key}: a sweep cannot move the holdout. Use bt holdout.")
         elif section in Experiment.model_fields and section != "portfolio" and key != "features":
             study[key] = values
         else:

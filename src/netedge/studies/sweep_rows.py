@@ -8,17 +8,18 @@ import numpy as np
 import polars as pl
 
 from netedge.config.grid import Choice
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.stats.overfitting import block_sums
-from netedge.studies.outcome import Outcome
-from netedge.studies.plans import Plan, Planner, tuned_parts
-from netedge.studies.runner import Runner
-from netedge.studies.summary import residual_moments, summarise
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.plans import Plan, Planner, tuned_parts
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.trading import Stint
+from netedge.studies.backtest.tuning import resolve_grid
+from netedge.studies.judging.summary import residual_moments, summarise
+from netedge.studies.judging.trials import Identities, Keys, key_columns
 from netedge.studies.sweep_grid import BPS, SweepGrid
-from netedge.studies.tables import Result, choice_columns
-from netedge.studies.trading import Stint
-from netedge.studies.trials import Identities, Keys, key_columns
-from netedge.studies.tuning import resolve_grid
+from netedge.studies.tables import choice_columns
 
 _Rows = tuple[list[int], list[Keys], pl.DataFrame]
 """Some variations' numbers and keys, and their rows at each level in turn."""

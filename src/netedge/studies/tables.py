@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -13,22 +12,10 @@ from netedge.config.grid import Choice
 from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.panel import Panel
 from netedge.signals.signal import Fitted
-from netedge.stats.performance import Performance
-from netedge.studies.outcome import Outcome
-from netedge.studies.plans import Plan
-from netedge.studies.runner import Runner
-from netedge.studies.study import Study
-from netedge.studies.tuning import Tuning
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """One strategy over the validation bars: a batch of one variant."""
-
-    name: str
-    plan: Plan
-    outcome: Outcome
-    performance: Performance
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.tuning import Tuning
 
 
 def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFrame]:

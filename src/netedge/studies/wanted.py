@@ -13,11 +13,11 @@ from netedge.core.panel import DAY, Panel
 from netedge.folds.forward import carried_forward
 from netedge.ledger.simulate import Leg, simulate
 from netedge.signals.signal import Imported
-from netedge.studies.plans import Planner
-from netedge.studies.runner import Resources, Runner, altered
-from netedge.studies.study import Study, prepare, read_inputs
-from netedge.studies.trading import leg_of, schedule
-from netedge.studies.variants import FLAT, Variant
+from netedge.studies.backtest.plans import Planner
+from netedge.studies.backtest.runner import Resources, Runner, altered
+from netedge.studies.backtest.study import Study, prepare, read_inputs
+from netedge.studies.backtest.trading import leg_of, schedule
+from netedge.studies.backtest.variants import FLAT, Variant
 
 
 @dataclass(frozen=True, eq=False)

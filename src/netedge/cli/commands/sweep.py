@@ -1,5 +1,6 @@
 """`bt sweep`"""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -73,6 +74,10 @@ def _grid(texts: list[str]) -> dict[str, Any]:
         key, equals, values = (part.strip() for part in text.partition("="))
         if key in grid:
             raise InputError(f"--grid {key} is given twice. List its values once: {key}=A,B.")
+        if not values.startswith(("[", "'", '"')) and re.search(r"\([^)]*,", values):
+            raise InputError(
+                f"""--grid {key}: quote expressions, as in '{key}="f(x, 1)","f(x, 2)"'."""
+            )
         as_list = values if values.startswith("[") else f"[{values}]"
         grid[key] = Override.parse(key + equals + as_list * bool(equals), "--grid").value
     return grid

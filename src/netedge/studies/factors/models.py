@@ -18,7 +18,7 @@ from netedge.core.version import __version__
 from netedge.data.inputs import Inputs
 from netedge.features.engine import Engine
 from netedge.features.node import COLUMN, Node
-from netedge.folds.fold import Fold, Window
+from netedge.folds.fold import Fold, Window, tested_bars
 from netedge.folds.walk_forward import walk_forward
 from netedge.signals.fitting import Fitter
 from netedge.signals.scoring import Scorer
@@ -28,9 +28,9 @@ from netedge.stats.ranking import information_coefficient
 from netedge.stats.screening import Batch, Column, r_squared
 from netedge.stats.series import Estimate
 from netedge.stats.strata import Strata
-from netedge.studies.calls import groups_table
+from netedge.studies.backtest.runner import Resources
 from netedge.studies.factors.sample import TRAIN, VALIDATION, Sample
-from netedge.studies.runner import Resources
+from netedge.studies.scorecard.calls import groups_table
 
 _DIRECTION = ("accuracy", "base_rate", "precision", "recall", "f1", "auc", "matthews")
 
@@ -59,7 +59,7 @@ class _PanelScorer(Scorer):
 def model_tables(sample: Sample, resources: Resources) -> dict[str, pl.DataFrame]:
     experiment, n_periods = sample.experiment, sample.calendar.n_bars
     signals, folds = _signals(sample), sample.folds or (_fold_of_split(sample),)
-    tested = range(folds[0].test.start, folds[-1].test.stop)
+    tested = tested_bars(folds)
     window = Window(tested, folds, (range(n_periods),))
     whole = Batch.of(sample.first_row, 0, n_periods)
     labels = whole.grid(sample.target)

@@ -15,16 +15,16 @@ from netedge.core.errors import ConfigError, InputError, Key, Problem, listing, 
 from netedge.core.journal import Journal, Warn
 from netedge.core.memory import require_memory
 from netedge.core.panel import Panel
-from netedge.data.files import reading
+from netedge.data.files import fingerprint, reading
 from netedge.data.samples import is_simulated
 from netedge.data.settings import Source
-from netedge.data.tables import Request, fingerprint, read, refuse_conflicts
+from netedge.data.tables import Request, read, refuse_conflicts
 from netedge.folds.fold import Fold
 from netedge.folds.walk_forward import walk_forward
 from netedge.signals.signal import Fitted
 from netedge.stats.screening import Column
-from netedge.studies.study import prepare, read_inputs
-from netedge.studies.variants import Resolver
+from netedge.studies.backtest.study import prepare, read_inputs
+from netedge.studies.backtest.variants import Resolver
 
 MAX_FEATURES = 2_000
 """The correlation matrix grows with their square."""
@@ -60,7 +60,7 @@ class Sample:
 
     @property
     def simulated(self) -> bool:
-        return any(map(is_simulated, self.hashes))
+        return is_simulated(self.hashes, self.calendar.symbols)
 
     @cached_property
     def times(self) -> pl.Series:

@@ -16,7 +16,7 @@ from netedge.stats.returns import skew_and_kurtosis
 from netedge.stats.screening import Batch, Profile, batches, correlations, p_values, pair_sums
 from netedge.stats.series import Estimate, mean
 from netedge.studies.factors.sample import Sample
-from netedge.studies.leaks import IMPLAUSIBLE, LEAST_T
+from netedge.studies.judging.leaks import IMPLAUSIBLE, LEAST_T
 
 SIGNIFICANCE = 0.05
 STRONG_CORRELATION = 0.5

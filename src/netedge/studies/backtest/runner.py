@@ -12,17 +12,17 @@ from netedge.core.arrays import slices
 from netedge.core.cache import Cache
 from netedge.core.journal import Journal
 from netedge.core.tasks import Executor
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.folds.fold import Window
 from netedge.ledger.ledger import Ledger
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.signals.fitting import Fitter
 from netedge.signals.scoring import FitId, Fits, FoldScores, Scorer
 from netedge.signals.signal import fitted_in
-from netedge.studies.outcome import Outcome
-from netedge.studies.study import Study
-from netedge.studies.trading import Stint, schedule, trade
-from netedge.studies.variants import Resolver, Variant
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.trading import Stint, schedule, trade
+from netedge.studies.backtest.variants import Resolver, Variant
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -12,7 +12,7 @@ from netedge.config.strategy import Predictions, Strategy
 from netedge.core.errors import ConfigError, Key, Problem, listing, suggest
 from netedge.core.journal import Warn
 from netedge.core.tasks import content_key
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.data.joins import Joined
 from netedge.data.settings import DatedSource
 from netedge.features.expression import ExpressionError
@@ -20,7 +20,7 @@ from netedge.features.node import Node
 from netedge.portfolio.settings import Portfolio
 from netedge.portfolio.weighting import WEIGHTINGS
 from netedge.signals.signal import NO_SIGNAL, Blended, Computed, Fitted, Imported, Signal
-from netedge.studies.study import Study
+from netedge.studies.backtest.study import Study
 
 _NAMED_IN_DAYS = re.compile(r"_\d+d(_|$)")
 
@@ -139,9 +139,8 @@ class Resolver:
                 raise ConfigError(Problem((*key, "score"), str(error))) from None
             return Computed(node.key, node)
         if strategy.model:
-            features = self._default_features
-            if strategy.features:
-                features = self._features(strategy.features, (*key, "features"))
+            own = strategy.features
+            features = self._features(own, (*key, "features")) if own else self._default_features
             if not features:
                 raise ConfigError(Problem(key, "the model has no features to learn from"))
             model = strategy.fitted_model()

@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from netedge.core.arrays import Floats, Ints
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.folds.fold import Window
 from netedge.ledger.simulate import Leg, simulate
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
 from netedge.signals.scoring import Fits
 from netedge.signals.signal import Imported
-from netedge.studies.outcome import Outcome
-from netedge.studies.study import Study
-from netedge.studies.variants import Variant
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.variants import Variant
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,14 @@
 import polars as pl
 
 from netedge.config.strategy import Strategy
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.folds.combinatorial import combinatorial_paths
 from netedge.signals.signal import fitted_in
 from netedge.stats.metrics import METRICS
-from netedge.studies.plans import Planner
-from netedge.studies.runner import Runner, altered
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
+from netedge.studies.backtest.plans import Planner
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.runner import Runner, altered
+from netedge.studies.backtest.study import Study
 
 
 def path_studies(study: Study) -> list[Study]:

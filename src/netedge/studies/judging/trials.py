@@ -12,15 +12,15 @@ import polars as pl
 from netedge.config.grid import Choice
 from netedge.core.settings import Settings
 from netedge.core.tasks import content_key
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.signals.signal import Fitted
 from netedge.store.price_marks import price_marks
 from netedge.store.record import TRIALS_SCHEMA, Record, Sample, Tally
 from netedge.store.runs_folder import Entry
+from netedge.studies.backtest.plans import Plan, side_expressions
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.variants import Variant
 from netedge.studies.options import Options
-from netedge.studies.plans import Plan, side_expressions
-from netedge.studies.study import Study
-from netedge.studies.variants import Variant
 
 _KEY_LENGTH = 16
 _OPENING_BARS = 60

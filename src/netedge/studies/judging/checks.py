@@ -18,8 +18,8 @@ from netedge.stats import returns
 from netedge.stats.bootstrap import resampled_sharpe_differences
 from netedge.stats.metrics import METRICS
 from netedge.stats.performance import Performance
-from netedge.studies.baseline import has_cross_section
-from netedge.studies.tables import Result
+from netedge.studies.backtest.result import Result
+from netedge.studies.judging.baseline import has_cross_section
 
 Status = Literal["pass", "fail", "not enough evidence", "not run", "not applicable"]
 

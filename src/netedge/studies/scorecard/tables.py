@@ -13,11 +13,11 @@ from netedge.core.panel import MONTH
 from netedge.stats.figures import FIGURES, OF_SCORES, Figure
 from netedge.stats.returns import compounded
 from netedge.stats.stretch import Account, Stretch
-from netedge.studies.accounts import Profits, account_of
-from netedge.studies.calls import calls_of, decay_table, groups_table, ranking_table
-from netedge.studies.loadings import loadings_table
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.study import Study
+from netedge.studies.scorecard.accounts import Profits, account_of
+from netedge.studies.scorecard.calls import calls_of, decay_table, groups_table, ranking_table
+from netedge.studies.scorecard.loadings import loadings_table
 
 _TYPES = {"count": pl.Int64, "time": pl.Int64, "flag": pl.Boolean}
 

@@ -1,6 +1,5 @@
 """What trading a batch of variants gave, over all of its windows."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,15 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from netedge.core.arrays import Floats, Ints, as_slice
-from netedge.costs.terms import Pricing, price
+from netedge.costs.pricing import Pricing
+from netedge.costs.terms import price
 from netedge.ledger.ledger import Ledger
 from netedge.portfolio.rule import FAILED_SOLVE
-from netedge.stats.inference import newey_west_lags, newey_west_t
+from netedge.stats.inference import newey_west_lags, newey_west_t, overlap
 from netedge.stats.performance import Performance
 from netedge.stats.ranking import information_coefficient
 from netedge.stats.returns import end_at_ruin
-from netedge.studies.benchmark import benchmark_ledger
-from netedge.studies.study import Study
+from netedge.studies.backtest.benchmark import benchmark_ledger
+from netedge.studies.backtest.study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +92,11 @@ class Outcome:
     @cached_property
     def ic_summary(self) -> tuple[Floats, Floats]:
         mean, t = np.full((2, len(self.ic)), np.nan)
-        apart = np.median(np.diff(self.decisions)) if len(self.decisions) > 1 else 1
-        overlap = math.ceil(self.study.purge / apart)
+        spanned = overlap(self.decisions, self.study.purge)
         for index in np.flatnonzero(~np.isnan(self.ic).all(axis=1)):
             series = self.ic[index, ~np.isnan(self.ic[index])]
             mean[index] = series.mean()
-            t[index] = newey_west_t(series, newey_west_lags(len(series), overlap))
+            t[index] = newey_west_t(series, newey_west_lags(len(series), spanned))
         return mean[self.signal], t[self.signal]
 
     @property

@@ -9,7 +9,7 @@ from netedge.portfolio.ranked import All
 from netedge.portfolio.rule import Context
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
 from netedge.portfolio.settings import Portfolio
-from netedge.studies.study import Study
+from netedge.studies.backtest.study import Study
 
 
 def benchmark_column(study: Study) -> int | None:

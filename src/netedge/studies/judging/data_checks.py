@@ -9,8 +9,8 @@ from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.data.faults import Finding, cheap_findings
 from netedge.data.names import names_the_future
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.study import Study
 
 _SHOWN = 3
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from netedge.config.experiment import Experiment
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Problem
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.features.node import Node
 from netedge.portfolio.settings import Portfolio
 from netedge.portfolio.weighting import WEIGHTINGS
-from netedge.studies.runner import Runner
-from netedge.studies.study import Study
-from netedge.studies.trading import Stint
-from netedge.studies.tuning import Tuning, tune
-from netedge.studies.variants import Variant
+from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.trading import Stint
+from netedge.studies.backtest.tuning import Tuning, tune
+from netedge.studies.backtest.variants import Variant
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from netedge.stats.performance import Performance
 from netedge.stats.ranking import IC_MIN_SYMBOLS
 from netedge.stats.returns import skew_and_kurtosis
 from netedge.store.record import Tally
-from netedge.studies.outcome import Outcome
+from netedge.studies.backtest.outcome import Outcome
 
 MOMENTS = ("residual_t", "residual_bars", "residual_skew", "residual_kurtosis")
 

@@ -17,27 +17,28 @@ from netedge.core.journal import Journal, Warn
 from netedge.core.panel import Panel
 from netedge.core.tasks import content_key
 from netedge.core.version import __version__
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.data.factor_returns import FactorReturns, read_factor_returns
+from netedge.data.files import fingerprint
 from netedge.data.inputs import Inputs, load_inputs
 from netedge.data.joins import Joined
 from netedge.data.predictions import read_predictions
 from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only, is_simulated
 from netedge.data.settings import DatedSource
-from netedge.data.tables import fingerprint
 from netedge.data.weights import read_weights
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
 from netedge.features.labels import make_labels
 from netedge.features.settings import BUILT_IN_SETS, DEFAULT_HORIZON
-from netedge.folds.fold import Fold, Window, validation_windows
+from netedge.folds.fold import Fold, Window, tested_bars, validation_windows
 from netedge.folds.frequency import periods_per_year
 from netedge.folds.walk_forward import DEFAULT_VAL_SIZE, walk_forward
 from netedge.ledger.market import Market, check_fill, default_fill, make_market
 from netedge.portfolio.rule import Context
 from netedge.signals.scoring import Scorer
-from netedge.studies.cost_data import CostData, cost_files
+from netedge.stats.ranking import IC_MIN_SYMBOLS
+from netedge.studies.backtest.cost_data import CostData, cost_files
 
 Kept = TypeVar("Kept")
 
@@ -73,7 +74,7 @@ class Study:
 
     @property
     def simulated(self) -> bool:
-        return any(map(is_simulated, self.hashes))
+        return is_simulated(self.hashes, self.panel.symbols)
 
     @property
     def survivors_only(self) -> bool:
@@ -88,10 +89,18 @@ class Study:
     @cached_property
     def labels(self) -> Floats:
         """(bars, symbols)"""
-        label, execution = self.experiment.label, self.experiment.execution
-        at_open = label.start == "fill" and execution.fill == "next_open"
-        delay = self.purge - (label.horizon or 0)
+        label, (delay, at_open) = self.experiment.label, self.label_start
         return make_labels(self.inputs, self.eligible, label, delay, at_open=at_open)
+
+    @property
+    def label_start(self) -> tuple[int, bool]:
+        """How many bars after its decision a label starts, and whether at that bar's open."""
+        label, fill = self.experiment.label, self.experiment.execution.fill
+        return self.purge - (label.horizon or 0), label.start == "fill" and fill == "next_open"
+
+    @property
+    def validation(self) -> range:
+        return tested_bars(self.folds)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -176,6 +185,7 @@ def read_inputs(experiment: Experiment, journal: Journal) -> Inputs:
 
 
 def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
+    _warn_of_default_horizon(experiment, inputs.panel, warn)
     experiment = _with_defaults(experiment, inputs.panel)
     sets = experiment.features.sets or ()
     in_sets = read_sets([*(name for name in BUILT_IN_SETS[-1:] if name not in sets), *sets])
@@ -214,6 +224,16 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
     if study.survivors_only:
         warn(SURVIVORS_ONLY)
     return study
+
+
+def _warn_of_default_horizon(experiment: Experiment, panel: Panel, warn: Warn) -> None:
+    scored = any(strategy.has_scores for strategy in experiment.strategies.values())
+    has_ic = scored and len(panel.symbols) >= IC_MIN_SYMBOLS
+    if has_ic and not panel.is_daily and not experiment.label.horizon:
+        warn(
+            f"IC is measured against the return over {DEFAULT_HORIZON} bars, which is the default "
+            "for daily bars, and these are not daily. Set label.horizon to the bars that you hold."
+        )
 
 
 def _with(settings: SettingsT, **values: Any) -> SettingsT:
@@ -261,7 +281,7 @@ def _shared_part(
     folds: tuple[Fold, ...], predictions: list[Joined], panel: Panel, warn: Warn
 ) -> tuple[Fold, ...]:
     """The folds, cut to the bars that every file of predictions or weights covers."""
-    whole = range(folds[0].test.start, folds[-1].test.stop)
+    whole = tested_bars(folds)
     start, stop = whole.start, whole.stop
     for joined in predictions:
         covered: Ints = np.flatnonzero((joined.row >= 0).any(axis=1))
@@ -284,7 +304,7 @@ def _shared_part(
 
 
 def _check_validation_bars(study: Study, warn: Warn) -> None:
-    panel, bars = study.panel, range(study.folds[0].test.start, study.folds[-1].test.stop)
+    panel, bars = study.panel, study.validation
     span = f"{panel.when(bars.start)} to {panel.when(bars.stop - 1)}"
     if len(bars) < 2:
         raise InputError(f"Too little history: one bar ({span}) gives no return to judge.")

@@ -12,8 +12,8 @@ from netedge.data.factor_returns import FactorReturns, factor_file_error
 from netedge.stats.inference import newey_west_lags
 from netedge.stats.regression import regress
 from netedge.stats.returns import cagr, compounded
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.study import Study
 
 
 def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns) -> pl.DataFrame:

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.stats.performance import Performance
-from netedge.studies import checks
-from netedge.studies.baseline import DRAWS, has_cross_section, no_skill_draws, solves
-from netedge.studies.checks import Check
-from netedge.studies.leaks import IMPLAUSIBLE, Finding
-from netedge.studies.runner import Runner, altered
-from netedge.studies.summary import deflated_sharpe, residual_moments
-from netedge.studies.tables import Result
-from netedge.studies.trading import trade
-from netedge.studies.trials import Standing
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.runner import Runner, altered
+from netedge.studies.backtest.trading import trade
+from netedge.studies.judging import checks
+from netedge.studies.judging.baseline import DRAWS, has_cross_section, no_skill_draws, solves
+from netedge.studies.judging.checks import Check
+from netedge.studies.judging.leaks import IMPLAUSIBLE, Finding
+from netedge.studies.judging.summary import deflated_sharpe, residual_moments
+from netedge.studies.judging.trials import Standing
 
 # The slow tests are run by the size of the job, in cells valued by the ledger, never by the clock.
 _SMALL_JOB = 3_000_000

@@ -21,9 +21,9 @@ from netedge.features.node import COLUMN, FIELD, in_order
 from netedge.signals.signal import Computed, Fitted, Imported, Signal
 from netedge.stats.inference import newey_west_lags, newey_west_t
 from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
-from netedge.studies.plans import side_expressions
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
+from netedge.studies.backtest.plans import side_expressions
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.study import Study
 
 IMPLAUSIBLE = 0.2
 LEAST_T = 4.0  # so that a short sample, or a thousand honest columns, raise nothing by chance

@@ -1,6 +1,5 @@
 """How a strategy's scores fared, whatever its rule made of them."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,14 +7,14 @@ import polars as pl
 
 from netedge.core.arrays import Floats, Ints
 from netedge.features.labels import forward_returns
+from netedge.stats.inference import overlap
 from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
 from netedge.stats.series import Estimate
 from netedge.stats.strata import Strata, cumulative
 from netedge.stats.stretch import Calls
-from netedge.studies.accounts import cash_account
-from netedge.studies.outcome import Outcome
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.study import Study
 
 ROLLING_IC = 12
 """Rebalances in the rolling mean."""
@@ -43,12 +42,6 @@ def calls_of(result: Result) -> Calls:
     )
 
 
-def overlap(decisions: Ints, horizon: int) -> int:
-    """How many decisions a label of `horizon` bars spans."""
-    apart = np.median(np.diff(decisions)) if len(decisions) > 1 else 1
-    return math.ceil(horizon / apart)
-
-
 def _is_ranked(outcome: Outcome, least: int = IC_MIN_SYMBOLS) -> bool:
     return outcome.scores.shape[-1] >= least and not np.isnan(outcome.scores).all()
 
@@ -72,8 +65,7 @@ def _until_next_fill(outcome: Outcome) -> Floats:
         first, stop = np.searchsorted(outcome.decisions, [market.bars.start, market.bars.stop])
         rows = market.fill_row[outcome.decisions[first:stop] - market.bars.start]
         rows = np.append(rows[rows >= 0], market.final_row)  # dropped orders are the last ones
-        _, at_fill = cash_account(market, rows_first=outcome.study.panel.forward_return is not None)
-        prices = market.quotes[rows] * at_fill[rows, None]
+        prices = market.quotes[rows] * market.account[rows, None]
         held = np.where(market.tradable[rows[:-1]], prices[1:] / prices[:-1] - 1, np.nan)
         earned[first : first + len(held)] = held
     return earned
@@ -118,9 +110,8 @@ def decay_table(study: Study, results: Sequence[Result]) -> pl.DataFrame:
     label, ranked = study.experiment.label, [r for r in results if _is_ranked(r.outcome)]
     horizon = label.horizon or 1
     horizons = study.experiment.scorecard.horizons or [horizon * n for n in _HORIZON_MULTIPLES]
-    bars = range(study.windows[0].bars.start, study.windows[-1].bars.stop)
-    panel, delay = study.panel.window(bars), study.purge - horizon
-    at_open = label.start == "fill" and study.experiment.execution.fill == "next_open"
+    bars, (delay, at_open) = study.validation, study.label_start
+    panel = study.panel.window(bars)
 
     rows = []
     for length in sorted({n for n in horizons if ranked and n + delay < len(bars)}):

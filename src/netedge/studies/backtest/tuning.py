@@ -11,7 +11,7 @@ from netedge.config.strategy import Strategy, Tune
 from netedge.config.variation import tuning_variants
 from netedge.core.arrays import Floats
 from netedge.core.errors import ConfigError, Problem
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.folds.combinatorial import inner_combinatorial_folds
 from netedge.folds.fold import Fold, Window
 from netedge.folds.walk_forward import inner_folds
@@ -19,11 +19,11 @@ from netedge.signals.signal import Signal, fitted_in
 from netedge.stats.metrics import METRICS
 from netedge.stats.overfitting import BLOCKS, block_sums
 from netedge.stats.performance import Performance
-from netedge.studies.benchmark import benchmark_ledger
-from netedge.studies.outcome import Outcome
-from netedge.studies.runner import Runner, unscored
-from netedge.studies.study import Study
-from netedge.studies.variants import FLAT, ThresholdsError, Variant
+from netedge.studies.backtest.benchmark import benchmark_ledger
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.runner import Runner, unscored
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.variants import FLAT, ThresholdsError, Variant
 
 _Span = tuple[Window, ...]
 
@@ -141,8 +141,7 @@ def _measured(metric: str, pricing: Pricing, outcome: Outcome) -> tuple[Floats, 
     values = np.where(performance.ruined, np.nan, METRICS[metric].of(performance))
     if not any(fold.test == outcome.ledgers[0].market.bars for fold in folds):
         return values, None
-    validation = range(folds[0].test.start, folds[-1].test.stop)
-    return values, block_sums(performance.excess, outcome.bars, validation)
+    return values, block_sums(performance.excess, outcome.bars, outcome.study.validation)
 
 
 def _benchmark_metric(study: Study, metric: str, span: _Span) -> float:

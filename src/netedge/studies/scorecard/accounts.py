@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, divide, finite
-from netedge.costs.terms import Pricing, tariffs
+from netedge.costs.pricing import Pricing
+from netedge.costs.terms import tariffs
 from netedge.ledger.ledger import Ledger
-from netedge.ledger.market import Market
 from netedge.stats.stretch import Account, Trips
-from netedge.studies.tables import Result
+from netedge.studies.backtest.result import Result
 
 _HOLDING_TERMS = ("borrow", "financing", "funding")
 
@@ -328,8 +328,8 @@ class _Window:
         marks, quotes = market.marks, market.quotes.take(row, axis=0)
         if not market.risk_free.any():
             return marks, quotes
-        at_end, at_fill = cash_account(market, rows_first=self.rows_first)
-        return marks * at_end[:, None], quotes * at_fill[row, None]
+        at_end = np.cumprod(1 + market.risk_free)
+        return marks * at_end[:, None], quotes * market.account[row, None]
 
 
 def _moves(start: Floats, end: Floats, in_price: bool) -> Floats:
@@ -337,9 +337,3 @@ def _moves(start: Floats, end: Floats, in_price: bool) -> Floats:
     if in_price:
         return np.subtract(end, start, out=start)
     return np.subtract(np.divide(end, start, out=start), 1, out=start)
-
-
-def cash_account(market: Market, *, rows_first: bool) -> tuple[Floats, Floats]:
-    """What turns a market's marks and its quotes from cash units back to money."""
-    at_end: Floats = np.cumprod(1 + market.risk_free, dtype=np.float64)
-    return at_end, np.append(1, at_end) if rows_first else np.append(at_end, at_end[-1])

@@ -14,7 +14,7 @@ import polars as pl
 
 from netedge.core.arrays import Bools, Floats, Ints, as_slice, last_true, slices
 from netedge.core.tasks import seed_from
-from netedge.costs.terms import Pricing
+from netedge.costs.pricing import Pricing
 from netedge.features.engine import Engine
 from netedge.folds.fold import Window
 from netedge.ledger.ledger import Ledger
@@ -25,11 +25,11 @@ from netedge.signals.signal import Signal
 from netedge.stats.metrics import METRICS
 from netedge.stats.performance import Performance
 from netedge.stats.ranking import IC_MIN_SYMBOLS
-from netedge.studies.outcome import Outcome
-from netedge.studies.runner import Runner, altered, unscored
-from netedge.studies.study import Study
-from netedge.studies.tables import Result
-from netedge.studies.trading import Stint, trade
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.result import Result
+from netedge.studies.backtest.runner import Runner, altered, unscored
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.trading import Stint, trade
 
 DRAWS = 200
 _SOLVED_DRAWS = 20  # each is a whole backtest through a solver; beating all 20 is still a 5% test

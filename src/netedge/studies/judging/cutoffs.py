@@ -19,12 +19,11 @@ from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
 from netedge.folds.settings import Evaluation
 from netedge.signals.signal import fitted_in
-from netedge.studies.leaks import Finding
-from netedge.studies.outcome import Outcome
-from netedge.studies.run import backtest
-from netedge.studies.runner import Resources, Runner, altered
-from netedge.studies.study import Study, prepare
-from netedge.studies.tables import Result
+from netedge.studies.backtest.outcome import Outcome
+from netedge.studies.backtest.result import Result, backtest
+from netedge.studies.backtest.runner import Resources, Runner, altered
+from netedge.studies.backtest.study import Study, prepare
+from netedge.studies.judging.leaks import Finding
 
 CUTS = 4
 _FEATURE_BARS = 100  # the last so many before a cut, and as many from all the bars before those

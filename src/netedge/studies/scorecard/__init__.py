@@ -1,0 +1,1 @@
+"""Each strategy from every side, overall and by fold."""

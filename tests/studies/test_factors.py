@@ -275,7 +275,7 @@ def test_the_command_prints_and_saves():
 
 def test_a_copy_of_the_target_is_called_out():
     leaky = saved(PANEL.with_columns(peek=pl.col("ret") + pl.col("noise") / 10))
-    assert "period began: peek" in bt("factors", leaky, "--target", "ret").said
+    assert "implausible for returns: peek" in bt("factors", leaky, "--target", "ret").said
 
 
 def test_the_shipped_config_fits_a_file_of_the_46_characteristics():

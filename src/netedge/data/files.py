@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 import polars as pl
+import xxhash
 
 from netedge.core.errors import InputError, suggest
 from netedge.core.settings import SAMPLE_PREFIX
@@ -68,7 +69,10 @@ def find_files(location: str) -> list[Path]:
 
 
 def fingerprint(source: Source) -> str:
-    """The SHA-256 of a file; of several, that of their names and contents."""
+    """The 128-bit XXH3 of a file; of several, a digest of their names and contents.
+
+    SHA-256 would take longer than reading a parquet file does.
+    """
     if isinstance(source.path, FramePath):
         return source.path.digest
     if source.path.startswith(SAMPLE_PREFIX):
@@ -76,13 +80,13 @@ def fingerprint(source: Source) -> str:
 
     def digest(path: Path) -> str:
         with reading(str(path)), path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+            return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
     files = find_files(source.path)
     if files == [Path(source.path)]:
         return digest(files[0])
     names = [(file.name, file.parent.name, partitions(file, source)) for file in files]
-    return hashlib.sha256(repr((names, list(on_threads(digest, files)))).encode()).hexdigest()
+    return content_key(names, list(on_threads(digest, files)))
 
 
 def is_aside(path: PurePath) -> bool:

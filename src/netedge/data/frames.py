@@ -1,10 +1,10 @@
 """Polars and pandas frames in place of files."""
 
-import hashlib
 import sys
 from typing import Any
 
 import polars as pl
+import xxhash
 
 from netedge.core.errors import import_extra
 
@@ -31,7 +31,7 @@ def frame_path(value: Any) -> FramePath:
     frame = value.lazy().collect() if is_polars else _from_pandas(value)
     if objects := frame.select(pl.selectors.object()).columns:
         raise ValueError(f"the frame's column '{objects[0]}' holds Python objects")
-    digest = hashlib.sha256(str(frame.schema).encode())
+    digest = xxhash.xxh3_128(str(frame.schema).encode())
     for column in frame:
         # A category's code depends on what else the process has read; its text does not.
         values = column.cast(pl.String) if column.dtype == pl.Categorical else column

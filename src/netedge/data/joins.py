@@ -174,9 +174,10 @@ def is_bar(times: Times, bar_times: Times) -> Bools:
 def own_spacing(times: Times, columns: NDArray[Any] | None, last: np.datetime64) -> np.timedelta64:
     """The usual time between a symbol's rows. Those after `last` have no say."""
     known = times <= last
-    frame = pl.DataFrame({"time": times[known], "column": 0 if columns is None else columns[known]})
-    ordered = frame.sort("column", "time")
-    gaps = np.diff(ordered["time"].to_numpy())[np.diff(ordered["column"].to_numpy()) == 0]
+    times = times[known]
+    columns = np.zeros(len(times), np.int32) if columns is None else columns[known]
+    order = np.lexsort((times.view(np.int64), columns))  # quick where they are in order already
+    gaps = np.diff(times[order])[np.diff(columns[order]) == 0]
     return usual_gap(gaps[gaps > _NO_TIME])
 
 

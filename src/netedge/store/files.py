@@ -21,8 +21,10 @@ _LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "
 _FORMULA = r"^([=+\-@\t\r])"
 
 
-def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
-    def write(name: str) -> None:
+def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> dict[str, pl.DataFrame]:
+    """Gives them as they were written, with null for NaN."""
+
+    def write(name: str) -> pl.DataFrame:
         table = tables[name].with_columns(pl.selectors.float().fill_nan(None))
         # Through memory, so that a full disk is Python's OSError and not a Polars error.
         table.write_parquet(content := io.BytesIO(), compression="snappy")
@@ -31,8 +33,9 @@ def write_tables(folder: Path, tables: Mapping[str, pl.DataFrame]) -> None:
         path.write_bytes(content.getbuffer())
         if name in CSV_TABLES:
             write_text(folder / f"{name}.csv", spreadsheet_safe(table).write_csv())
+        return table
 
-    list(on_threads(write, tables))
+    return dict(zip(tables, on_threads(write, tables), strict=True))
 
 
 def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """A run directory, opened for reading."""
 
 import json
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -22,9 +23,10 @@ CSV_TABLES = (*MAIN_TABLES, "targets", "orders")
 class Run:
     """The files of one run, sweep or other study. Tables are read when first asked for."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, written: Mapping[str, pl.DataFrame] = {}) -> None:
+        """Tables that have just been `written` need not be read back."""
         self.path = path
-        self._tables: dict[str, pl.DataFrame] = {}
+        self._tables = dict(written)
         try:
             self.manifest: dict[str, Any] = json.loads((path / MANIFEST).read_bytes())
             version = int(self.manifest["format_version"])

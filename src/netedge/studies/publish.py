@@ -62,7 +62,7 @@ def publish(
     with staged(destination) as folder:
         with journal.stage("writing"):
             files.write_config(folder, config)
-            files.write_tables(folder, tables)
+            written = files.write_tables(folder, tables)
             for document, values in documents.items():
                 files.write_json(folder / f"{document}.json", values)
         seconds = {stage: round(spent, 3) for stage, spent in journal.seconds.items()}
@@ -70,7 +70,7 @@ def publish(
         files.write_manifest(
             folder, {**head, **facts, "warnings": journal.warnings, "seconds": seconds}
         )
-        write_pages(Run(folder))
+        write_pages(Run(folder, written))
         if options.out and not is_orders:
             options.runs_folder.note_elsewhere(Run(folder), destination)
     return Run(destination)

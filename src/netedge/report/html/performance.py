@@ -185,8 +185,7 @@ def positions(run: Run) -> Iterator[Chart]:
     keep = ch.thinned(close)
     scale = {"type": "log", "dtick": "D2"} if np.nanmax(close) > 8 * np.nanmin(close) else {}
     for name, trades in list(ch.by_strategy(run.table("trades")).items())[: ch.MOST_PANELS]:
-        last = trades.unique("timestamp", keep="last", maintain_order=True)
-        held = prices.join_asof(last["timestamp", "weight_after"], on="timestamp")["weight_after"]
+        held = prices.join_asof(trades["timestamp", "weight_after"], on="timestamp")["weight_after"]
         side = np.sign(held.fill_null(0).to_numpy())
         traces = [ch.through_time(symbol, prices["timestamp"], close, ch.BENCHMARK, width=1)]
         for word, sign, colour, mark in (

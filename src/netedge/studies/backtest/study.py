@@ -42,7 +42,7 @@ from netedge.studies.backtest.cost_data import CostData, cost_files
 
 Kept = TypeVar("Kept")
 
-_RECENT = 8
+_RECENT_CELLS = 2_000_000  # each thing that is kept may be as large as the panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +172,8 @@ class Study:
         kept: Kept | None = self._recent.get(key)
         if kept is None:
             kept = make()
-            for stale in list(self._recent)[:-_RECENT]:
+            room = min(max(_RECENT_CELLS // self.panel.close.size, 8), 64)
+            for stale in list(self._recent)[:-room]:
                 self._recent.pop(stale, None)
             self._recent[key] = kept
         return kept

@@ -268,6 +268,13 @@ class Jobs:
             )
         )
 
+    def api_sweep(self) -> Job:
+        grid = {"portfolio.n": "2..40:2"}
+        return Job(python(f"import netedge; netedge.sweep({str(ETFS)!r}, {grid}, cache=False)"))
+
+    def api_factors(self) -> Job:
+        return Job(python(f"import netedge; netedge.factors({str(ETFS)!r}, cache=False)"))
+
     def check_small(self) -> Job:
         return Job(bt("check", ETFS))
 
@@ -275,7 +282,14 @@ class Jobs:
         return Job(bt("check", self._whole_market()))
 
     def factors_small(self) -> Job:
-        return Job(bt("factors", ETFS))
+        return Job(bt("factors", ETFS, "--no-cache"))
+
+    def sweep_large(self) -> Job:
+        grid = ["--grid", "portfolio.n=20..200:20", "--cost-bps", "5,10,20"]
+        return Job(bt("sweep", ETFS, "--prices", self._whole_market(), *grid))
+
+    def audit_large(self) -> Job:
+        return Job(bt("audit", ETFS, "--prices", self._tenth(), "--no-cache"))
 
     def audit(self) -> Job:
         return Job(bt("audit", ETFS, "--no-cache"))
@@ -303,6 +317,12 @@ class Jobs:
 
     def runs(self) -> Job:
         return Job(bt("runs", "--runs-dir", self._earlier_run().with_name("runs")))
+
+    def init(self) -> Job:
+        return Job(bt("init"))
+
+    def cache(self) -> Job:
+        return Job(bt("cache"))
 
     def schema(self) -> Job:
         return Job(bt("schema"))

@@ -183,6 +183,17 @@ def test_one_assets_positions_are_shifted_round_in_time():
     assert checks_of(result)["ranks"]["status"] == "not applicable"
 
 
+def test_shifted_positions_wait_until_their_symbol_is_first_eligible():
+    close = random_closes(0, 30, 1)
+    result = backtest(
+        long_table(close=close, volume=np.full_like(close, 1e6)),
+        {"p": {"score": "ret(close, 1)", "portfolio": {"rule": "threshold"}}},
+        costs={"impact": 1},  # which has no figure on the first two bars
+        universe={"where": "lag(close, 2) > 0 and volume > 0"},
+    )
+    assert result.table("baseline")["ann_turnover"].min() > 0
+
+
 def test_the_seed_fixes_all_that_is_random():
     first, again, other = (backtest(PRICES, {"m": MOMENTUM}, **TOP, seed=s) for s in (1, 1, 2))
     assert checks_of(first) == checks_of(again)

@@ -182,7 +182,9 @@ def _replayed(study: Study, window: Window, first: int, shift: _Shift) -> Ledger
     market, positions, n_symbols = study.market(bars), shift.positions, len(study.panel.symbols)
     rows = np.flatnonzero((market.fill_row >= 0) & ~study.panel.thin[as_slice(bars)])
     source = (first + market.fill_row[rows] - shift.shifts[:, None]) % len(positions.weights)
-    set_on = positions.set_on[source]
+    # Nothing is bought before a symbol is first eligible: it may have no price or costs yet.
+    begun = np.logical_or.accumulate(study.eligible[: bars.stop, positions.columns])
+    set_on = np.where(begun[rows + bars.start], positions.set_on[source], -1)
     changed = np.diff(set_on, axis=1, prepend=-1) != 0
     draw, decision = np.nonzero(changed.any(axis=2))
     weights = np.take_along_axis(positions.weights, set_on[draw, decision], axis=0)

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from netedge.core.errors import InputError
 from tests.support import backtest, long_table, random_closes, rows_of, summary_of, weekdays
 
 CLOSE = random_closes(0, 400, 8)
@@ -117,3 +118,16 @@ def test_the_terminal_describes_the_windows():
     assert "8 variants by window" in text
     assert "Decay" in text
     assert "2 windows: too few" in text
+
+
+def test_inner_folds_that_purging_empties_are_blamed_on_tuning():
+    strategy = {"model": "ridge", "features": ["ret_5d"]}
+    with pytest.raises(InputError, match=r"cut into 41 parts.*lower inner_splits"):
+        tuned(strategy, {"params.alpha": [1, 2]}, inner_splits=40)
+
+
+def test_a_training_window_with_nobody_eligible_is_not_called_too_short():
+    strategy = {"model": "ridge", "features": ["ret_5d"]}
+    late = {"where": "lag(close, 300) > 0"}
+    with pytest.raises(InputError, match="under two training rows are eligible"):
+        backtest(long_table(close=CLOSE), {"r": strategy}, universe=late, **SECTIONS)

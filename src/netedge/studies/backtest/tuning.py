@@ -131,6 +131,13 @@ def _spans(
         inner = inner_combinatorial_folds(fold, study.purge, settings.inner_splits)
         return tuple(window(one.test, (one,)) for one in inner), outside
     inner = inner_folds(study.panel, evaluation, study.purge, fold, settings.inner_splits)
+    if not inner[0].train:
+        message = (
+            f"too little history: the training window for {study.panel.when(fold.test.start)} is "
+            f"cut into {settings.inner_splits + 1} parts, and purging leaves nothing of the first. "
+            "Raise train_size, or lower inner_splits, label.horizon or embargo."
+        )
+        raise ConfigError(Problem(("strategies", name, "tune"), message))
     tested = range(inner[0].test.start, fold.in_sample.stop)
     return (window(tested, inner, fold.in_sample),), outside
 

@@ -95,12 +95,24 @@ def test_hourly_bars_pay_funding_only_when_it_falls_due():
     assert {int(bar): paid[bar] for bar in np.flatnonzero(paid)} == {8: 0.002, 16: -0.003}
 
 
+def test_frames_stand_for_the_files_of_costs():
+    prices = long_table(close=[[10, 20]] * 4)
+    spreads = pl.DataFrame({"symbol": ["S00", "S01"], "half_spread_bps": [2, 6]})
+    costs = {"spreads": spreads, "funding": prices.select("timestamp", "symbol", rate=0.001)}
+    result = backtest(prices, {"equal": {"portfolio": {"rule": "all"}}}, costs=costs)
+    assert_allclose(result.table("returns")["cost_spread"], [0, 0.0004, 0, 0.0004])
+    assert_allclose(result.table("returns")["cost_funding"], [0, 0, 0.001, 0.001])
+    assert len(list((result.path / "inputs").iterdir())) == 2
+
+
 def test_a_fwd_ret_row_pays_the_funding_that_falls_due_after_it():
     times = np.datetime64("2024-01-01", "us") + np.arange(5) * np.timedelta64(8, "h")
     prices = long_table(times[:4], fwd_ret=[0] * 4, x=[1] * 4)
     funding = file_of(timestamp=times, rate=[0.01, 0.002, 0.003, 0.004, 0.005])
     paid = traded(prices, costs={"funding": funding}).costs["funding"]
     assert_allclose(paid, [0.002, 0.003, 0.004, 0.005])
+    with pytest.raises(InputError, match="falls due up to the next"):
+        traded(prices, costs={"funding": file_of(timestamp=times[:4], rate=[0.01] * 4)})
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
+from netedge.config.costs import Costs
 from netedge.config.judging import Factors, Scorecard
 from netedge.config.strategy import Strategy
 from netedge.core.errors import InputError, listing, suggest
 from netedge.core.settings import Settings
-from netedge.costs.settings import Costs
 from netedge.data.settings import Data, Universe
 from netedge.features.settings import Features, Label
 from netedge.folds.settings import Evaluation

@@ -8,14 +8,14 @@ import numpy as np
 
 from netedge.core.arrays import Floats, divide, forward_fill
 from netedge.core.panel import Panel
-from netedge.costs.settings import Costs
+from netedge.costs.settings import CostRates
 
 
 @dataclass(frozen=True, eq=False)
 class Pricing:
     """Grids are (bars, symbols), as known at each close. They are None for terms not asked for."""
 
-    costs: Costs
+    costs: CostRates
     capital: float
     panel: Panel
     periods_per_year: float

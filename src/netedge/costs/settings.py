@@ -1,11 +1,10 @@
-"""The `costs` section of the config."""
+"""The keys of the `costs` section that name no file."""
 
-from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field
 
-from netedge.core.settings import Location, Settings
+from netedge.core.settings import Settings
 
 Bps = Annotated[float, Field(ge=0, lt=1_000_000)]
 
@@ -20,28 +19,12 @@ BySymbol = Annotated[Bps | dict[str, Bps] | str, BeforeValidator(_no_file)]
 """One number, one for each symbol, or a column or expression."""
 
 
-class CostFile(Settings):
-    """A path, and any other keys of a dated source. Those are checked when the file is read."""
-
-    model_config = ConfigDict(extra="allow")
-
-    path: Location = Field(description="A file, folder or glob.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str | Path) else value
-
-
-class Costs(Settings):
+class CostRates(Settings):
     bps: float = Field(10.0, ge=0, lt=10_000, description="Basis points of what is traded, a side.")
     half_spread_bps: BySymbol | None = Field(
         None,
         description="Half the bid-ask spread, paid on what is traded: a number, a number for each "
         "symbol, or a column or expression.",
-    )
-    spreads: CostFile | None = Field(
-        None, description="The same from a file: symbol, half_spread_bps, and dates if they change."
     )
     per_share: float | None = Field(
         None, ge=0, description="Commission in money a share, counted at unadjusted prices."
@@ -66,14 +49,3 @@ class Costs(Settings):
     financing_bps: Bps | None = Field(
         None, description="A year, on top of the risk-free rate, on longs beyond equity."
     )
-    funding: CostFile | None = Field(
-        None,
-        description="A file of timestamp, symbol, rate: each payment as a fraction of the "
-        "position. Longs pay a positive rate, and shorts receive it.",
-    )
-
-    @model_validator(mode="after")
-    def _has_one_spread(self) -> Self:
-        if self.spreads and self.half_spread_bps is not None:
-            raise ValueError("expected half_spread_bps or spreads, not both")
-        return self

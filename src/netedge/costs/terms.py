@@ -64,7 +64,7 @@ def tariffs(
     costs, known = pricing.costs, bar - at_open
     terms = {"bps": Tariff(costs.bps / _BP)}
     if pricing.half_spread_bps is not None:
-        key = "spreads" if costs.spreads else "half_spread_bps"
+        key = "spreads" if costs.half_spread_bps is None else "half_spread_bps"
         spread = _required(pricing, key, pricing.half_spread_bps, known, column)
         terms["spread"] = Tariff(spread / _BP)
     if costs.per_share is not None or costs.min_commission is not None:
@@ -159,6 +159,8 @@ def _no_data(pricing: Pricing, key: str, bar: Ints, column: Ints) -> ConfigError
             "It takes two earlier returns and some volume. Trade only what has them: "
             'universe: {where: "lag(close, 2) > 0 and volume > 0"}'
         )
+    elif key == "funding" and panel.forward_return is not None:
+        message += "A fwd_ret row pays what falls due up to the next, so give that payment too."
     else:
         message += "Give one, or leave the symbol out with universe.exclude or universe.where."
     return ConfigError(Problem(("costs", key), message))

@@ -6,27 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from netedge.config.problems import validate
+from netedge.config.costs import Costs
 from netedge.core.arrays import Floats, Times
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
 from netedge.costs.pricing import Pricing, illiquidity, latest
-from netedge.costs.settings import CostFile, Costs
 from netedge.data.cost_files import read_funding, read_spreads
-from netedge.data.settings import DatedSource
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
-
-
-def cost_files(costs: Costs) -> dict[str, DatedSource]:
-    """The files that `costs` names, by key."""
-    return {
-        key: validate(DatedSource, value.model_dump(), ("costs", key))
-        for key, value in costs
-        if isinstance(value, CostFile)
-    }
 
 
 class CostData:
@@ -50,14 +39,13 @@ class CostData:
         if costs.impact is not None and not ("volume" in panel.fields and has_share_prices(panel)):
             raise _fault("impact", "this needs a volume column in the prices, and a close.")
         spread = self._by_symbol("half_spread_bps", costs.half_spread_bps)
-        files = cost_files(costs)
-        if file := files.get("spreads"):
+        if file := costs.spreads:
             spread = self._kept(("spreads", file), lambda: read_spreads(file, panel, warn))
         slope = funding = None
         if costs.impact is not None:
             window = costs.impact_window
             slope = self._kept(("impact", window), lambda: illiquidity(panel, window))
-        if rates := files.get("funding"):
+        if rates := costs.funding:
             funding = self._kept(
                 ("funding", rates), lambda: read_funding(rates, _paid(panel), warn)
             )

@@ -24,7 +24,7 @@ from netedge.data.inputs import Inputs, load_inputs
 from netedge.data.joins import Joined
 from netedge.data.predictions import read_predictions
 from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only, is_simulated
-from netedge.data.settings import DatedSource
+from netedge.data.settings import DatedSource, sources_in
 from netedge.data.weights import read_weights
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
@@ -38,7 +38,7 @@ from netedge.ledger.market import Market, check_fill, default_fill, make_market
 from netedge.portfolio.rule import Context
 from netedge.signals.scoring import Scorer
 from netedge.stats.ranking import IC_MIN_SYMBOLS
-from netedge.studies.backtest.cost_data import CostData, cost_files
+from netedge.studies.backtest.cost_data import CostData
 
 Kept = TypeVar("Kept")
 
@@ -143,7 +143,7 @@ class Study:
         experiment = experiment or self.experiment
         costs, capital = experiment.costs, experiment.capital
         pricing = self.cost_data.pricing(costs, capital, self.periods_per_year, warn)
-        for source in cost_files(costs).values():
+        for source in sources_in(costs):
             if source.path not in self.hashes:
                 self.hashes[source.path] = fingerprint(source)
         return pricing

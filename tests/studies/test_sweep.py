@@ -11,6 +11,7 @@ from netedge.studies.backtest import runner, trading
 from netedge.studies.options import Options
 from netedge.studies.run import run
 from netedge.studies.sweep import sweep
+from netedge.studies.sweep_grid import sweep_grid
 from tests.support import config_of, long_table, random_closes
 
 STRATEGIES = {
@@ -105,3 +106,16 @@ def test_where_and_impossible_thresholds_thin_the_grid():
 def test_bad_grids_are_refused_before_any_data_is_read(grid, message):
     with pytest.raises(InputError, match=message):
         swept(config_of("absent.parquet", STRATEGIES, evaluation={"n_splits": 2}), grid)
+
+
+def test_a_key_is_swept_where_a_rule_that_tuning_tries_reads_it():
+    either = {"score": "ret_5d", "tune": {"grid": {"portfolio.rule": ["top_n", "crossover"]}}}
+    source = config_of("absent.parquet", {"either": either}, evaluation={"n_splits": 2})
+    grid = sweep_grid(load_config(source).experiment, {"portfolio.short": [True, False]}, None)
+    assert [one.portfolio.short for _, one in grid.strategies["either"]] == [True, False]
+
+
+def test_a_sweep_of_n_says_that_quantile_overrides_it():
+    source = config_of("absent.parquet", {"m": {"score": "ret_5d"}}, portfolio={"quantile": 0.2})
+    with pytest.raises(InputError, match="quantile takes its place"):
+        swept(source, {"portfolio.n": [1, 2]})

@@ -70,5 +70,7 @@ def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str)
         params = strategy.fitted_model().all_params if strategy.model else {}
         names = [*params, *strategy.names_read(experiment.features.define)]
         known |= {f"params.{name}" for name in names}
+    if key == "portfolio.n" and key in known:
+        return f"'{key}' would change nothing, since portfolio.quantile takes its place."
     ending = [name for name in sorted(known) if name.endswith(f".{key}")]
     return f"'{key}' would change nothing.{suggest(ending[0] if ending else key, known)}"

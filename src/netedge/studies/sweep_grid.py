@@ -91,6 +91,8 @@ def _sweeps(experiment: Experiment, strategy: Strategy, key: str, grid: Grid) ->
         if key == "portfolio.rule":
             return False
     grid = {other: v for other, v in grid.items() if getattr(strategy, other, True) is not None}
+    if strategy.tune and (rules := strategy.tune.grid.get("portfolio.rule")):
+        grid["portfolio.rule"] = rules
     return reads_key(experiment, strategy, key, grid)
 
 

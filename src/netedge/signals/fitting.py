@@ -168,16 +168,16 @@ def _fit(design: Design, task: _Task) -> FoldScores:
 
 
 def _require_something_to_learn(training: Training, task: _Task) -> None:
-    if sum(map(len, task.fold.train)) < 2 and len(training.labels) < 2:
+    if not task.fold.train:
         raise InputError(
             f"Too little history: {task.name} has no labelled training rows after purging. "
             "Raise train_size, or lower n_splits or label.horizon."
         )
     if len(training.labels) < 2:
         raise InputError(
-            f"Nothing to learn from: before {task.name}, under two training rows are eligible and "
-            "have a label. Check that universe and data.features cover the training window, and "
-            "that label.vol_window or label.column leaves labels in it."
+            f"Nothing to learn from: in {task.name}, under two training rows are eligible and have "
+            "a label. Raise train_size, and check that universe, data.features and label leave "
+            "rows in the training window."
         )
     up = training.labels > 0
     if task.model.classifies and up.min() == up.max():

@@ -4,6 +4,7 @@ import pytest
 
 from netedge.config.grid import choices, expand
 from netedge.config.load import Override, load_config
+from netedge.config.variation import tuning_variants
 from netedge.core.errors import InputError
 from tests.support import write_config
 
@@ -143,3 +144,15 @@ def test_ranges_include_their_ends_exactly():
         )
         == 990
     )
+
+
+def test_the_written_config_leaves_each_tuned_rule_its_own_schedule():
+    either = {"score": "ret_5d", "tune": {"grid": {"portfolio.rule": ["top_n", "crossover"]}}}
+    config = {
+        "data": {"prices": "absent.parquet"},
+        "evaluation": {"n_splits": 2},
+        "strategies": {"either": either},
+    }
+    again = load_config(load_config(config).experiment.written_out()).experiment
+    variants = tuning_variants("either", again.strategies["either"])
+    assert [again.portfolio_of(one).schedule for _, one in variants] == ["monthly", "every_bar"]

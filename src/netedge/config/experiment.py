@@ -66,6 +66,13 @@ class Experiment(Settings):
         shared = _plain(
             self.portfolio, {*self.portfolio.keys_read, *self.portfolio.model_fields_set}
         )
+        tunes_rule = [
+            name
+            for name, one in self.strategies.items()
+            if one.tune and "portfolio.rule" in one.tune.grid
+        ]
+        if tunes_rule and not self.portfolio.rebalance:
+            del shared["rebalance"]  # each rule that is tried has its own default
         values["portfolio"] = shared
         for name, strategy in self.strategies.items():
             # What is inherited stays inherited, so that `--top-n` works on the written file too.
@@ -75,7 +82,7 @@ class Experiment(Settings):
                 for key, value in _plain(portfolio, set(portfolio.keys_read)).items()
                 if key in strategy.portfolio.model_fields_set or value != shared.get(key)
             }
-            if strategy.tune and "portfolio.rule" in strategy.tune.grid:
+            if name in tunes_rule:
                 own = strategy.portfolio.model_dump(mode="json", exclude_unset=True)
             written = values["strategies"][name] | {"portfolio": own}
             if strategy.model and not (strategy.tune and "model" in strategy.tune.grid):

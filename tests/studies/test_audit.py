@@ -258,3 +258,11 @@ def test_a_holdout_that_a_run_has_seen_says_so():
 def test_a_holdout_is_refused_clearly(keys, words, said):
     finished = bt("holdout", write_config(with_holdout(**keys)), *words)
     assert (finished.status, said in finished.said, Path("runs").exists()) == (2, True, False)
+
+
+def test_cuts_wait_until_a_symbol_is_eligible():
+    prices, late = long_table(close=random_closes(0, 60, 2)), {"where": "lag(close, 40) > 0"}
+    config = config_of(prices, {"equal": {"portfolio": {"rule": "all"}}}, universe=late)
+    result = audit(load_config(config), Options())
+    assert result.table("findings").is_empty()
+    assert min(result.manifest["audit"]["cuts"]) > str(weekdays(60)[40])

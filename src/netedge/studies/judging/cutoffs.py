@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from netedge.core.arrays import Bools, Floats, Ints, slices
+from netedge.core.arrays import Bools, Floats, Ints, as_slice, slices
 from netedge.core.cache import MemoryCache
 from netedge.core.journal import Journal
 from netedge.core.panel import Panel
@@ -36,7 +36,10 @@ def cut_bars(study: Study) -> list[int]:
 
     Not on the folds' edges, where a fit that reads its whole test window would go unseen.
     """
-    start, stop = study.folds[0].test.start + 2, study.folds[-1].test.stop
+    bars = study.validation
+    # A study that is cut before anything is eligible has nothing to compare, and is refused.
+    idle = int(study.eligible[as_slice(bars)].any(axis=1).argmax())
+    start, stop = bars.start + idle + 2, bars.stop
     allowed = np.setdiff1d(np.arange(start, stop), [fold.test.start + 1 for fold in study.folds])
     rng = np.random.default_rng(seed_from(study.experiment.seed, "cuts"))
     parts = np.array_split(allowed[~study.panel.thin[allowed - 1]], CUTS)

@@ -93,6 +93,7 @@ def test_a_row_of_forward_returns_meets_the_next_bars_factors():
         (factors_on(DAYS, ["mine"]), "fractions or percent"),
         (factors_on(DAYS, ["RF"]), "a column for each factor"),
         (factors_on(pd.bdate_range("1990", periods=50)), "share no whole period"),
+        (factors_on(DAYS[-3:]), "whole period.s. with the validation bars, and"),
         (factors_on(DAYS).assign(HML=lambda f: f["SMB"]), "cannot tell"),
     ],
 )

@@ -39,11 +39,16 @@ def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns)
     x = by_period(np.array(list(factors.values())), row_edges)
     known = ~np.isnan(x.sum(axis=0) + cash)
     n_periods, a_year = int(known.sum()), study.periods_per_year / np.diff(bar_edges).mean()
+    if n_periods <= len(factors) + 1:
+        raise factor_file_error(
+            f"it shares {n_periods:,} whole period(s) with the validation bars, and {len(factors)} "
+            f"factor(s) need {len(factors) + 2}. Use fewer factors, or a file with shorter periods"
+        )
     rows = []
     for result in results:
         excess = by_period(result.performance.net[0], bar_edges) - cash
         lags = newey_west_lags(n_periods)
-        if not n_periods or not (fit := regress(excess[known], x[:, known], lags)):
+        if not (fit := regress(excess[known], x[:, known], lags)):
             raise factor_file_error(
                 f"the {n_periods:,} periods that it shares with the validation bars cannot tell "
                 f"{listing(factors)} apart. Leave out any that repeat others, with ignore"

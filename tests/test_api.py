@@ -93,3 +93,25 @@ def test_faults_and_warnings_are_pythons_own():
         results = netedge.run(with_prices(long_table(close=close)))
     with pytest.raises(netedge.InputError, match="Did you mean 'returns'"):
         results.table("retrns")
+
+
+def test_numpy_values_and_estimator_objects_can_fill_a_grid():
+    config = with_prices(PRICES, params={"alpha": np.float64(2)})
+    swept = netedge.sweep(config, {"portfolio.n": np.arange(2, 4)}, cost_bps=np.array([5.0]))
+    assert swept.sweep["portfolio.n", "cost_bps"].rows() == [(2, 5), (3, 5)]
+    models = netedge.sweep(with_prices(PRICES), {"model": [Ridge(1), Ridge(1e4)]})
+    assert [name[:12] for name in models.sweep["model"]] == ["object:Ridge"] * 2
+    with pytest.raises(netedge.InputError, match="only for model"):
+        netedge.run(with_prices(PRICES, params={"estimator": Ridge()}))
+
+
+def test_arguments_in_the_command_lines_form_and_slips():
+    results = netedge.run(with_prices(PRICES), overrides=["portfolio.n=2"], fail_under="dsr=2")
+    assert results.config["portfolio"]["n"] == 2
+    assert len(results.shortfalls) == 1
+    assert not hasattr(results, "tuning")
+    assert "Prices from a frame" in results._repr_html_()
+    with pytest.raises(netedge.InputError, match="Did you mean 'gross'"):
+        results.returns_of("m", "gros")
+    with pytest.raises(netedge.InputError, match="goes in prices="):
+        netedge.run(PRICES)

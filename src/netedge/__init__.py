@@ -26,12 +26,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    """Imported on first use, so that `bt --help` does not wait for Polars."""
-    if name not in __all__:
-        raise AttributeError(f"module 'netedge' has no attribute '{name}'")
-    module = "config.experiment" if name == "Experiment" else "api"
-    return getattr(importlib.import_module(f"netedge.{module}"), name)
+if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
+
+    def __getattr__(name: str) -> Any:
+        """Imported on first use, so that `bt --help` does not wait for Polars."""
+        if name not in __all__:
+            raise AttributeError(f"module 'netedge' has no attribute '{name}'")
+        module = "config.experiment" if name == "Experiment" else "api"
+        return getattr(importlib.import_module(f"netedge.{module}"), name)
 
 
 def __dir__() -> list[str]:

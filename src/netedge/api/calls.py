@@ -1,27 +1,31 @@
 """The functions that run studies."""
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
+from numpy.typing import NDArray
 from pydantic import RootModel
 
 from netedge.api.results import Results
-from netedge.config.load import ConfigSource, Override, load_config
+from netedge.api.values import plain
+from netedge.config.experiment import Experiment
+from netedge.config.load import Config, ConfigSource, Override, load_config
 from netedge.config.problems import validate
 from netedge.config.variation import split_key
-from netedge.core.errors import StudyWarning
+from netedge.core.errors import InputError, StudyWarning
 from netedge.core.journal import Journal
 from netedge.core.settings import Moment
 from netedge.data.settings import Source
 from netedge.store.runs_folder import RunsFolder
-from netedge.studies.judging.floors import parse_floors
+from netedge.studies.judging.floors import Floor, parse_floors
 from netedge.studies.options import Options
 
-Overrides = Mapping[str, Any] | Sequence[Override]
-"""Dotted keys and their values, as `--set` gives them."""
+Overrides = Mapping[str, Any] | Sequence[Override | str]
+"""Dotted keys and their values, or `KEY=VALUE` as `--set` takes it."""
 
 
 class How(TypedDict, total=False):
@@ -51,8 +55,8 @@ def run(
     """
     from netedge.studies.run import run
 
-    loaded = load_config(config, _changes(prices, overrides))
-    floors = parse_floors(fail_under, loaded.experiment.strategies)
+    loaded = _loaded(config, prices, overrides)
+    floors = _floors(fail_under, loaded.experiment.strategies)
     return Results(run(loaded, _options(how)).path, floors)
 
 
@@ -60,7 +64,7 @@ def sweep(
     config: ConfigSource,
     grid: Mapping[str, Any] | None = None,
     *,
-    cost_bps: Sequence[float] | None = None,
+    cost_bps: Sequence[float] | NDArray[Any] | None = None,
     where: str | None = None,
     prices: Any = None,
     overrides: Overrides = (),
@@ -70,10 +74,10 @@ def sweep(
     """Run a config at each cost level, and over a grid such as `{"portfolio.n": [5, 10]}`."""
     from netedge.studies.sweep import sweep
 
-    loaded = load_config(config, _changes(prices, overrides))
-    floors = parse_floors(fail_under, loaded.experiment.strategies)
+    loaded = _loaded(config, prices, overrides)
+    floors = _floors(fail_under, loaded.experiment.strategies)
     keys = {**(grid or {}), **({} if cost_bps is None else {"costs.bps": cost_bps})}
-    return Results(sweep(loaded, keys, _options(how), where).path, floors)
+    return Results(sweep(loaded, plain(keys), _options(how), where).path, floors)
 
 
 def audit(
@@ -87,8 +91,8 @@ def audit(
     """Search for look-ahead, and run every test of the verdict. A finding is a shortfall."""
     from netedge.studies.audit import audit
 
-    loaded = load_config(config, _changes(prices, overrides))
-    floors = parse_floors(fail_under, loaded.experiment.strategies)
+    loaded = _loaded(config, prices, overrides)
+    floors = _floors(fail_under, loaded.experiment.strategies)
     return Results(audit(loaded, _options(how)).path, floors)
 
 
@@ -104,8 +108,8 @@ def holdout(
     """Test one strategy on the holdout. Every look is recorded."""
     from netedge.studies.holdout import holdout
 
-    loaded = load_config(config, _changes(prices, overrides))
-    floors = parse_floors(fail_under, [strategy] if strategy else loaded.experiment.strategies)
+    loaded = _loaded(config, prices, overrides)
+    floors = _floors(fail_under, [strategy] if strategy else loaded.experiment.strategies)
     return Results(holdout(loaded, strategy, _options(how)).path, floors)
 
 
@@ -127,7 +131,7 @@ def orders(
 
     moment = validate(RootModel[Moment | None], as_of, ("--as-of",)).root
     held = None if holdings is None else validate(Source, holdings, ("--holdings",))
-    loaded, account = load_config(config, _changes(prices, overrides)), Account(capital, held, lot)
+    loaded, account = _loaded(config, prices, overrides), Account(capital, held, lot)
     options = _options(how)
     placed = orders(loaded, strategy, account, options, as_of=moment, rebalance_now=rebalance_now)
     return Results(placed.path)
@@ -155,7 +159,8 @@ def factors(
         "split": split,
         "normalize": normalize,
     }
-    return Results(screen(source, _options(how), _changes(prices, overrides), **keys).path)
+    changes = _changes(prices, overrides)
+    return Results(screen(plain(source), _options(how), changes, **plain(keys)).path)
 
 
 def load_run(run: str | Path = "latest", *, runs_dir: str | Path | None = None) -> Results:
@@ -163,15 +168,28 @@ def load_run(run: str | Path = "latest", *, runs_dir: str | Path | None = None) 
     return Results(RunsFolder.at(runs_dir).find(run).path)
 
 
+def _loaded(config: ConfigSource, prices: Any, overrides: Overrides) -> Config:
+    if not isinstance(config, str | PathLike | Mapping | Experiment):
+        raise InputError(
+            f"config must be a path, a dict or an Experiment; got a {type(config).__name__}. "
+            "A frame of prices goes in prices=."
+        )
+    return load_config(plain(config), _changes(prices, overrides))
+
+
+def _floors(fail_under: Iterable[str], strategies: Collection[str]) -> list[Floor]:
+    return parse_floors([fail_under] if isinstance(fail_under, str) else fail_under, strategies)
+
+
 def _changes(prices: Any, overrides: Overrides) -> list[Override]:
     if isinstance(overrides, Mapping):
         overrides = [
-            Override(split_key(key), value, "overrides") for key, value in overrides.items()
+            Override(split_key(key), value, "overrides") for key, value in plain(overrides).items()
         ]
     first = (
         [] if prices is None else [Override(("data", "prices"), prices, "prices", replaces=True)]
     )
-    return [*first, *overrides]
+    return [*first, *(Override.parse(one) if isinstance(one, str) else one for one in overrides)]
 
 
 class _WarningJournal(Journal):
@@ -184,7 +202,7 @@ def _options(how: How) -> Options:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     out = how.get("out")
     return Options(
-        out=Path(out) if out else None,
+        out=Path(out).expanduser() if out else None,
         runs_folder=RunsFolder.at(how.get("runs_dir")),
         use_cache=how.get("cache", True),
         scheduler=how.get("scheduler"),

@@ -20,7 +20,11 @@ class _Table:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, results: "Results", owner: type) -> pl.DataFrame:
+    def __get__(self, results: "Results | None", owner: type) -> pl.DataFrame:
+        if results is None or not results.has(self._name):
+            # Python's own error, so that hasattr and a notebook's inspector work.
+            known = f" This one has: {', '.join(results.tables)}." if results else ""
+            raise AttributeError(f"Not every run has the table '{self._name}'.{known}")
         return results.table(self._name)
 
 
@@ -67,10 +71,12 @@ class Results(Run):
     def returns_of(self, strategy: str, column: str = "net") -> Any:
         """One strategy's returns as a pandas Series by time, which is what QuantStats takes."""
         pandas = import_extra("pandas", "pandas")
-        rows = self.returns.filter(strategy=strategy)
+        rows = self.table("returns").filter(strategy=strategy)
         if rows.is_empty():
             known = self.returns["strategy"].unique()
             raise InputError(f"No strategy is called '{strategy}'.{suggest(strategy, known)}")
+        if column not in (figures := rows.select(pl.selectors.float()).columns):
+            raise InputError(f"Returns have no column '{column}'.{suggest(column, figures)}")
         times = pandas.DatetimeIndex(rows["timestamp"].to_numpy(), name="timestamp")
         return pandas.Series(rows[column].to_numpy(), times, name=strategy)
 

@@ -56,7 +56,7 @@ class RunsFolder:
 
     @classmethod
     def at(cls, path: str | Path | None = None) -> "RunsFolder":
-        return cls(Path(path or os.environ.get("BT_RUNS_DIR") or "runs"))
+        return cls(Path(path or os.environ.get("BT_RUNS_DIR") or "runs").expanduser())
 
     def entries(self) -> Iterator[Entry]:
         """Latest first. Whatever else is in the folder is passed over."""

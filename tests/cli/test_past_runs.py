@@ -65,3 +65,20 @@ def test_sweeps_compare_row_by_row_and_not_with_runs(study):
     found = made("compare", a, b)
     assert found["only_a"] == ["equal, cost_bps 5", "momentum, cost_bps 5"]
     assert bt("compare", a, made("run", study)["id"]).status == 2
+
+
+def test_a_damaged_run_names_the_file(study):
+    bt("run", study, "--out", "out")
+    for name in ("verdict.json", "config.yaml"):
+        path = Path("out", name)
+        for damage in (b"", b"{a: [", None):
+            path.unlink() if damage is None else path.write_bytes(damage)
+            shown = bt("show", "out")
+            assert shown.status == 2
+            assert f"no readable {name}" in shown.said
+
+
+def test_a_narrow_terminal_cuts_no_figure(study, monkeypatch):
+    row = next(line for line in bt("run", study).out.splitlines() if line.startswith("momentum"))
+    monkeypatch.setenv("COLUMNS", "40")
+    assert row in bt("show").out.splitlines()

@@ -1,13 +1,20 @@
 """What is said of each kind of run, in order."""
 
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import PurePath
 
 from netedge.report.audit import audit_blocks, holdout_blocks
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
 from netedge.report.factors import factors_blocks
 from netedge.report.findings import findings
-from netedge.report.formats import SIMULATED, SUMMARY_COLUMNS, percent, plural, setting
+from netedge.report.formats import (
+    SIMULATED,
+    SUMMARY_COLUMNS,
+    has_other_costs,
+    percent,
+    plural,
+    setting,
+    source_name,
+)
 from netedge.report.orders import orders_blocks
 from netedge.report.scorecard import scorecard_blocks
 from netedge.report.sweep import sweep_blocks
@@ -52,17 +59,18 @@ def _study(run: Run) -> Iterator[Block]:
     if rate is None:
         cash = "No risk-free rate was given, so cash earns 0"
     else:
-        named = (
-            f"from {PurePath(rate['path']).name}" if isinstance(rate, dict) else percent(rate, 2)
-        )
+        named = f"from {source_name(rate['path'])}" if isinstance(rate, dict) else percent(rate, 2)
         cash = f"Risk-free rate {named}"
     terms = [f"fills at {execution['fill']}"] if "fill" in execution else []
     terms += ["constant weights"] * (not execution["drift"])
     if kind != "sweep":
-        terms += [f"{setting(config['costs']['bps'])} bps a side"]
-    prices = PurePath(data["prices"]["path"]).name
+        terms += [
+            f"{setting(config['costs']['bps'])} bps a side"
+            + ", and other costs" * has_other_costs(config)
+        ]
+    prices = source_name(data["prices"]["path"])
     yield Remark(
-        f"{'; '.join([f'Prices {prices}', *terms])}. Benchmark: {study['benchmark']}. {cash}."
+        f"{'; '.join([f'Prices from {prices}', *terms])}. Benchmark: {study['benchmark']}. {cash}."
     )
 
 

@@ -8,17 +8,18 @@ import polars as pl
 from netedge.core.errors import listing
 from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE, LACKED_DATA
-from netedge.report.formats import bps, number, percent, plural
+from netedge.report.formats import bps, has_other_costs, number, percent, plural
 from netedge.store.run import Run
 
 _OTHER_CUTS = {"quantile", "min_score"}
+_ENDS = 3
 
 
 def findings(run: Run) -> list[str]:
     summary = run.table("summary")
     return [
         *_ranking(summary),
-        *_trading(summary),
+        *_trading(summary, all_terms=has_other_costs(run.config)),
         *_cost_terms(run),
         *_higher_costs(summary),
         *_group_exposure(run),
@@ -28,7 +29,11 @@ def findings(run: Run) -> list[str]:
 
 
 def _each(rows: pl.DataFrame, show: Callable[[dict[str, Any]], str]) -> str:
-    return ", ".join(f"{row['strategy']} {show(row)}" for row in rows.iter_rows(named=True))
+    """Of a long list, both ends: the summary has the rest."""
+    each = [f"{row['strategy']} {show(row)}" for row in rows.iter_rows(named=True)]
+    if len(each) > 3 * _ENDS:
+        each[_ENDS:-_ENDS] = [f"then {len(each) - 2 * _ENDS:,} more"]
+    return ", ".join(each)
 
 
 def _ranking(summary: pl.DataFrame) -> Iterator[str]:
@@ -57,7 +62,7 @@ def _ranking(summary: pl.DataFrame) -> Iterator[str]:
         )
 
 
-def _trading(summary: pl.DataFrame) -> Iterator[str]:
+def _trading(summary: pl.DataFrame, *, all_terms: bool) -> Iterator[str]:
     by_turnover = summary.sort("ann_turnover", maintain_order=True)
     listed = _each(by_turnover, lambda row: percent(row["ann_turnover"], 0))
     yield f"Turnover a year, lowest first: {listed}."
@@ -66,7 +71,8 @@ def _trading(summary: pl.DataFrame) -> Iterator[str]:
         listed = _each(rows, lambda row: number(row["sharpe_gross"] - row["sharpe_net"], 3))
         yield f"Sharpe given up to costs: {listed}."
     if (rows := by_turnover.drop_nulls("breakeven_bps")).height:
-        yield f"Break-even cost a side: {_each(rows, _breakeven)}."
+        together = ", all terms together" * all_terms
+        yield f"Break-even cost a side{together}: {_each(rows, _breakeven)}."
 
 
 def _breakeven(row: dict[str, Any]) -> str:
@@ -82,7 +88,7 @@ def _breakeven(row: dict[str, Any]) -> str:
 
 
 def _cost_terms(run: Run) -> Iterator[str]:
-    if not run.config["costs"].keys() - {"bps", "impact_window"}:
+    if not has_other_costs(run.config):
         return
     a_year = pl.selectors.starts_with("cost").mean() * run.config["evaluation"]["periods_per_year"]
     costs = run.table("returns").group_by("strategy", maintain_order=True).agg(a_year)
@@ -179,10 +185,11 @@ def caveats(run: Run, summary: pl.DataFrame) -> Iterator[str]:
         pl.col("notes") != "IC is undefined: it has no scores."
     )
     grouped = notes.group_by("notes", maintain_order=True).agg(
-        pl.col("strategy").unique(maintain_order=True)
+        pl.col("strategy").unique(maintain_order=True), pl.len()
     )
-    for note, names in grouped.head(8).iter_rows():
-        yield f"{', '.join(names)}: {note}"
+    for note, names, count in grouped.head(8).iter_rows():
+        some = count < summary["strategy"].is_in(names).sum()  # of a sweep's rows
+        yield f"{plural(count, 'row')} of " * some + f"{', '.join(names)}: {note}"
     peaks = summary.group_by("strategy", maintain_order=True).agg(pl.col("peak_exposure").max())
     if (peaks := peaks.filter(pl.col("peak_exposure") > 1.005)).height:
         yield f"Peak gross exposure: {_each(peaks, lambda row: percent(row['peak_exposure'], 0))}."

@@ -1,8 +1,9 @@
 """How figures and users' text are shown, wherever they are shown."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 UNDEFINED = "n/a"
@@ -35,6 +36,16 @@ def bps(value: float | None) -> str:
 def setting(value: Any) -> str:
     """A grid's value; a dash for a strategy that the key does not change."""
     return "-" if value is None else f"{value:,.10g}" if type(value) in (int, float) else str(value)
+
+
+def source_name(path: str) -> str:
+    """An input's short name. Only a frame's path is relative."""
+    return "a frame" if path.startswith("inputs/") else PurePath(path).name
+
+
+def has_other_costs(config: Mapping[str, Any]) -> bool:
+    """Whether anything is charged beside the flat `bps`."""
+    return bool(config["costs"].keys() - {"bps", "impact_window"})
 
 
 def plural(count: int, noun: str) -> str:

@@ -1,13 +1,12 @@
 """Lists of past runs, and of their trials."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Any
 
 import polars as pl
 
 from netedge.report.blocks import Block, Heading, Remark, Table
-from netedge.report.formats import SIMULATED, STRATEGY, Column, plural
+from netedge.report.formats import SIMULATED, STRATEGY, Column, plural, source_name
 
 Values = dict[str, Any]
 
@@ -21,7 +20,7 @@ def runs_blocks(runs: list[Values], most: int) -> Iterator[Block]:
         {
             **{key: run[key] for key in ("id", "name")},
             "kind": run["kind"] + " (gone)" * (not run["exists"]),
-            "prices": PurePath(run["prices"] or "-").name + " *" * bool(run["simulated"]),
+            "prices": source_name(run["prices"] or "-") + " *" * bool(run["simulated"]),
             "passes": _passes(run["outcomes"]),
         }
         for run in runs[:most]
@@ -41,7 +40,7 @@ def trials_blocks(groups: list[Values], most: int) -> Iterator[Block]:
     for group in groups:
         trials = group["trials"]
         yield Heading(
-            f"{PurePath(group['prices']).name}, {group['start']} to {group['end']}: "
+            f"{source_name(group['prices'])}, {group['start']} to {group['end']}: "
             f"{plural(group['n_trials'], 'trial')} in {plural(group['runs'], 'run')}"
         )
         if group["simulated"]:

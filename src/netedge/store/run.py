@@ -1,7 +1,7 @@
 """A run directory, opened for reading."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -37,14 +37,18 @@ class Run:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        config: dict[str, Any] = yaml.load((self.path / CONFIG).read_bytes(), yaml.CSafeLoader)
-        return config
+        return self._document(CONFIG, lambda content: yaml.load(content, yaml.CSafeLoader))
 
     @cached_property
     def verdict(self) -> dict[str, Any]:
         """The content of `verdict.json`; empty for a kind of run that has none."""
-        path = self.path / "verdict.json"
-        return json.loads(path.read_bytes()) if path.is_file() else {}
+        return self._document("verdict.json", json.loads) if "outcomes" in self.manifest else {}
+
+    def _document(self, name: str, parse: Callable[[bytes], Any]) -> dict[str, Any]:
+        try:
+            return dict(parse((self.path / name).read_bytes()))
+        except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
+            raise InputError(f"{self.path} has no readable {name}.") from error
 
     @property
     def tables(self) -> list[str]:

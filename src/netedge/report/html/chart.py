@@ -61,6 +61,11 @@ def categories(title: str = "", **more: Any) -> Spec:
     return {"title": {"text": title}, "type": "category", "showgrid": False, **more}
 
 
+def fold_axis(count: int, **more: Any) -> Spec:
+    """Left to itself, Plotly puts ticks between two folds."""
+    return axis("fold", "d", dtick=-(-count // 12), zeroline=False, showgrid=False, **more)
+
+
 DATES: Spec = {"type": "date"}
 
 

@@ -14,7 +14,7 @@ from netedge.report.blocks import Block, Bullets, Heading, Remark
 from netedge.report.contents import Sections
 from netedge.report.formats import printable
 from netedge.report.html import factors, performance, scorecard, signals, sweep, tuning
-from netedge.report.html.chart import Chart, colours
+from netedge.report.html.chart import MOST_PANELS, Chart, colours
 from netedge.report.verdict import in_full, is_in_short
 from netedge.store.run import CONFIG, Run
 
@@ -80,6 +80,9 @@ def page(run: Run, said: Sections) -> list[bytes]:
     }
     for name, sources in _DRAWN.get(run.manifest["kind"], {}).items():
         sections[name] = [*said.get(name, ()), *(p for source in sources for p in source(run))]
+    if len(run.config.get("strategies", ())) > MOST_PANELS and run.verdict:
+        first = f"Charts of single strategies are drawn for the first {MOST_PANELS} only."
+        sections["Summary"].append(Remark(first))
     sections["Assumptions"] = list(_assumptions(run))
     charts = [part for parts in sections.values() for part in parts if isinstance(part, Chart)]
     html = _template().render(

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from netedge.core.arrays import Floats, divide
-from netedge.report.formats import bps, number, percent, plural
+from netedge.report.formats import bps, has_other_costs, number, percent, plural
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart, Spec
 from netedge.stats.returns import drawdown
@@ -56,9 +56,9 @@ def growth(run: Run) -> Iterator[Chart]:
     scale = {"type": "log", "dtick": "D2" if span < 1e3 else None} if 8 < span < 1e100 else {}
     yield Chart(
         "Growth of 1 before and after costs, and the turnover behind the gap",
-        f"Solid is gross and dashed is net. After costs {best} ends highest, at "
-        f"{number(ends[best])}; the benchmark ends at {number(market[-1])}. Beneath, each dot is "
-        "one rebalance's one-sided turnover.",
+        f"Solid is gross and dashed is net. After costs {best} ends{' highest,' * (len(ends) > 1)}"
+        f" at {number(ends[best])}; the benchmark ends at {number(market[-1])}. Beneath, each "
+        "dot is one rebalance's one-sided turnover.",
         traces,
         {
             "xaxis": ch.DATES | {"anchor": "y2", "range": ch.moments(times.gather([0, -1]))},
@@ -123,25 +123,29 @@ def cost_curves(run: Run) -> Iterator[Chart]:
                 "legendgroup": name,
             }
             traces.append(ch.dots(f"{name}, break-even", [even], at, colours[name], **marked))
+    flat = not has_other_costs(config)
+    where = (
+        f"The dotted line is the {bps(charged)} bps charged."
+        if flat
+        else "One flat cost stands here for all the terms that were charged."
+    )
     first = f" The first comes at {bps(evens.min())} bps." if evens.size else ""
     yield Chart(
         "Net Sharpe as the cost of the same trades rises",
-        f"The dotted line is the {bps(charged)} bps charged. A diamond marks break-even, where "
-        f"costs take the whole return.{first}",
+        f"{where} A diamond marks break-even, where costs take the whole return.{first}",
         traces,
         {
             "xaxis": ch.axis("cost a side (bps)"),
             "yaxis": ch.axis("net Sharpe (yearly)"),
-            "shapes": [ch.rule_at(charged)],
+            "shapes": [ch.rule_at(charged)] * flat,
         },
     )
 
 
 def _sharpe_at(rows: pl.DataFrame, cash: pl.Series, levels: Floats) -> Floats:
     """Per bar. Net returns are linear in the level, so two series' moments give every point."""
-    kept = 1 + pl.col("gross")
-    others = pl.col("cost") - pl.col("cost_bps")
-    series = rows.select(free=pl.col("gross") - kept * others - cash, drag=kept * pl.col("traded"))
+    gross = pl.col("gross")
+    series = rows.select(free=gross - cash, drag=(1 + gross) * pl.col("traded"))
     values, mix = series.to_numpy(), np.stack([np.ones_like(levels), -levels / 10_000])
     variance = np.einsum("il,ij,jl->l", mix, np.cov(values, rowvar=False), mix)
     return divide(values.mean(axis=0) @ mix, np.sqrt(variance.clip(0)))
@@ -238,14 +242,21 @@ def folds(run: Run) -> Iterator[Chart]:
             "hoverinfo": "text+name",
         }
         traces.append(ch.bars(name, lengths, table["fold"].to_list(), colour, **shape))
+    horizon = plural(run.config["label"]["horizon"], "bar")
+    purging = (
+        "Under cpcv, training lies on both sides of validation. Only its ends are drawn: the "
+        "other test windows within it, and the purge beside each, are not trained on either."
+        if run.config["evaluation"].get("scheme") == "cpcv"
+        else f"Training stops early enough that its last label, {horizon} long, resolves before "
+        "validation."
+    )
     yield Chart(
         "What each fold trained on, what was purged, and what it was judged on",
-        f"{plural(table.height, 'fold')}. Training stops early enough that its last label, "
-        f"{plural(run.config['label']['horizon'], 'bar')} long, resolves before validation.",
+        f"{plural(table.height, 'fold')}. {purging}",
         traces,
         {
             "barmode": "overlay",
             "xaxis": ch.DATES,
-            "yaxis": ch.axis("fold", "d", autorange="reversed", zeroline=False, showgrid=False),
+            "yaxis": ch.fold_axis(table.height, autorange="reversed"),
         },
     )

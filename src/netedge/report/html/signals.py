@@ -1,10 +1,12 @@
 """Charts of how well the scores ranked, and of what the models learnt."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
+from netedge.core.errors import listing
 from netedge.report.formats import number, percent
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart
@@ -92,7 +94,11 @@ def score_groups(run: Run) -> Iterator[Chart]:
     if not run.has("score_groups"):
         return
     cards = ch.by_strategy(run.table("scorecard"))
-    for name, rows in list(ch.by_strategy(run.table("score_groups")).items())[: ch.MOST_PANELS]:
+    groups, sharing = ch.by_strategy(run.table("score_groups")), defaultdict(list)
+    for name, rows in groups.items():  # one signal, traded in several ways, is drawn once
+        sharing[rows["cumulative"].to_numpy().tobytes()].append(name)
+    for names in list(sharing.values())[: ch.MOST_PANELS]:
+        rows = groups[names[0]]
         top, traces = run.config["scorecard"]["groups"], []
         for (group,), own in rows.sort("group", maintain_order=True).group_by(
             "group", maintain_order=True
@@ -104,9 +110,9 @@ def score_groups(run: Run) -> Iterator[Chart]:
             traces.append(
                 ch.through_time(words, own["timestamp"], own["cumulative"], colour, **style)
             )
-        card = cards[name].row(0, named=True)
+        card = cards[names[0]].row(0, named=True)
         yield Chart(
-            f"Cumulative return of each score group of {name}, before costs",
+            f"Cumulative return of each score group of {listing(names)}, before costs",
             f"The groups' mean returns are {'in' if card['groups_in_order'] else 'out of'} order. "
             f"Highest less lowest compounds to {percent(card['top_minus_bottom'], 0)}.",
             traces,

@@ -43,7 +43,7 @@ def _windows(name: str, rows: pl.DataFrame, metric: str, colour: str) -> Chart:
         }
 
     marked = {"mode": "lines+markers"}
-    inside, outside = windows.select("best_in", "chosen_out").mean().row(0)
+    inside, outside = windows.select("best_in", "chosen_out").drop_nulls().mean().row(0)
     return Chart(
         f"All variants of {name} in each window, and how the chosen one fared",
         f"Boxes span the quartiles of {plural(rows.height // len(folds), 'variant')}, and whiskers "
@@ -70,7 +70,7 @@ def _windows(name: str, rows: pl.DataFrame, metric: str, colour: str) -> Chart:
         ],
         {
             "boxmode": "group",
-            "xaxis": ch.axis("fold", "d", zeroline=False, showgrid=False),
+            "xaxis": ch.fold_axis(len(folds)),
             "yaxis": ch.axis(metric),
         },
         height=420,

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,16 @@ import os, signal, importlib
 module = importlib.import_module({!r})
 setattr(module, {!r}, lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL))
 import netedge.__main__
+"""
+
+INTERRUPTED_FIT = """
+import os, signal, time
+
+class Slow:
+    def fit(self, x, y):
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(100)
+    predict = fit
 """
 
 
@@ -79,3 +90,16 @@ def test_out_never_replaces_files(study):
     manifest = Path("out/manifest.json").read_text()
     assert bt("run", study, "--out", "out").status == 2
     assert Path("out/manifest.json").read_text() == manifest
+
+
+def test_ctrl_c_does_not_wait_for_a_slow_fit(study):
+    Path("slow.py").write_text(INTERRUPTED_FIT)
+    command = [sys.executable, "-m", "netedge", "run", study]
+    command += ["--set", "strategies.ridge.model=slow.py:Slow"]
+    stopped = subprocess.run(
+        command,
+        capture_output=True,
+        timeout=30,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert stopped.returncode == 130

@@ -10,7 +10,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from netedge.config.load import load_config
-from netedge.core.cluster import _Parcel
+from netedge.core.cluster import _on_worker, _Parcel
 from netedge.core.errors import InputError
 from netedge.core.journal import Journal
 from netedge.studies.options import Options
@@ -123,6 +123,12 @@ def test_what_is_sent_to_workers_needs_no_file():
     sent = pickle.dumps(_Parcel(study))
     Path(features).unlink()
     assert (pickle.loads(sent).inputs.features[0].grid("x") == random_closes(1, 50, 3)).all()
+
+
+def test_a_module_that_workers_lack_is_named(monkeypatch):
+    monkeypatch.setattr("netedge.core.cluster.become_worker", lambda: None)
+    with pytest.raises(InputError, match="workers cannot import my_models"):
+        _on_worker(max, None, b"cmy_models\nMine\n.")
 
 
 def test_an_absent_scheduler_is_a_clear_error(monkeypatch):

@@ -5,7 +5,9 @@ import gc
 import importlib
 import io
 import os
+import signal
 import sys
+import threading
 from typing import Annotated
 
 import typer
@@ -50,7 +52,17 @@ for _name in _COMMANDS:
     app.command(_name)(importlib.import_module(f"netedge.cli.commands.{_name}").command)
 
 
+def _interrupt(*_: object) -> None:
+    """Python would wait for the fits in progress, which may take hours. Tidying takes a moment."""
+    deadline = threading.Timer(1, os._exit, [130])
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
 def main() -> None:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
     # Tasks fill the cores, and BLAS threads would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Sweeping them, also at exit, takes 0.2 s a run.
@@ -60,7 +72,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
-    except InputError as error:
+    except (InputError, OSError) as error:  # such as output to a full disk
         from netedge.cli.output import print_error
 
         print_error(str(error))

@@ -88,7 +88,7 @@ class _ClusterExecutor:
         ahead = 4 * max(sum(self._client.nthreads().values()), 1)
         running: deque[Any] = deque()
         for item in items:
-            arguments = (task, self._sent[shared], _Parcel(item))
+            arguments = (task, self._sent[shared], _Parcel(item).content)
             running.append(self._client.submit(_on_worker, *arguments, pure=False))
             if len(running) > ahead:
                 yield self._result(running.popleft())
@@ -103,9 +103,17 @@ class _ClusterExecutor:
                 self.require_workers()
 
 
-def _on_worker(task: Callable[[Shared, Item], Result], shared: Shared, item: Item) -> Result:
+def _on_worker(task: Callable[[Shared, Item], Result], shared: Shared, item: bytes) -> Result:
+    """The item is opened here, where a module that it lacks can be named, and not by Dask."""
     become_worker()
-    return task(shared, item)
+    try:
+        opened = pickle.loads(item)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"The workers cannot import {error.name}. Install it there, or define the estimator in "
+            "your script or as FILE.py:CLASS, which are sent to them."
+        ) from error
+    return task(shared, opened)
 
 
 class _Parcel:
@@ -121,7 +129,7 @@ class _Parcel:
                 return super().reducer_override(part)
 
         Pickler(content := io.BytesIO()).dump(value)
-        self._content = content.getvalue()
+        self.content = content.getvalue()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickle.loads, (self._content,)
+        return pickle.loads, (self.content,)

@@ -14,6 +14,9 @@ Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
+# Polars has the system resume an untimed wait after Ctrl-C, so that Python would never see it.
+_FOR_EVER = min(1e9, threading.TIMEOUT_MAX)
+
 _thread = threading.local()
 
 
@@ -45,9 +48,9 @@ def on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
         for item in items:
             running.append(pool.submit(work, item))
             if len(running) > 4 * CORES:  # so that finished results cannot pile up
-                yield running.popleft().result()
+                yield running.popleft().result(_FOR_EVER)
         while running:
-            yield running.popleft().result()
+            yield running.popleft().result(_FOR_EVER)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

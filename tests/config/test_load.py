@@ -4,6 +4,7 @@ import pytest
 
 from netedge.config.grid import choices, expand
 from netedge.config.load import Override, load_config
+from netedge.config.screening import load_screening
 from netedge.config.variation import tuning_variants
 from netedge.core.errors import InputError
 from tests.support import write_config
@@ -156,3 +157,8 @@ def test_the_written_config_leaves_each_tuned_rule_its_own_schedule():
     again = load_config(load_config(config).experiment.written_out()).experiment
     variants = tuning_variants("either", again.strategies["either"])
     assert [again.portfolio_of(one).schedule for _, one in variants] == ["monthly", "every_bar"]
+
+
+def test_a_config_that_weights_by_score_can_be_screened():
+    config = {"data": {"prices": "absent.parquet"}, "portfolio": {"weighting": "score"}}
+    assert load_screening(config).experiment.portfolio.weighting == "score"

@@ -12,7 +12,9 @@ from netedge.core.settings import SAMPLE_PREFIX
 from netedge.data.frames import is_frame
 
 # An experiment must have strategies and prices. Screening reads no strategy, nor a panel any price.
-_NO_STRATEGY = {"none": {"portfolio": {"rule": "all", "rebalance": "every_bar"}}}
+_NO_STRATEGY = {
+    "none": {"portfolio": {"rule": "all", "rebalance": "every_bar", "weighting": "equal"}}
+}
 _NO_PRICES = {"prices": "none"}
 
 _READ_WITH_A_PANEL: dict[str, set[str] | None] = {

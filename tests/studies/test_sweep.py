@@ -99,6 +99,7 @@ def test_where_and_impossible_thresholds_thin_the_grid():
         ),
         ({"params.alhpa": [1]}, "Did you mean 'params.alpha'"),
         ({"params.j": [1]}, "is tuned"),
+        ({"portfolio.long_only": [True]}, "no rule that it would apply to reads it"),
         ({"portfolio.n": [0, 1]}, "greater than or equal to 1"),
         ({"costs.bps": ["x"]}, "expected a number"),
     ],

@@ -72,5 +72,7 @@ def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str)
         known |= {f"params.{name}" for name in names}
     if key == "portfolio.n" and key in known:
         return f"'{key}' would change nothing, since portfolio.quantile takes its place."
+    if key.startswith("portfolio.") and key.removeprefix("portfolio.") in Portfolio.model_fields:
+        return f"'{key}' would change nothing, since no rule that it would apply to reads it."
     ending = [name for name in sorted(known) if name.endswith(f".{key}")]
     return f"'{key}' would change nothing.{suggest(ending[0] if ending else key, known)}"

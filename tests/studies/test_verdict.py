@@ -338,3 +338,15 @@ def test_a_small_calibration():
     assert sum(outcomes.count("pass") for outcomes in luck) <= 1
     assert skill.count("pass") >= 1
     assert calibration.table_row("x", next(iter(results.values()))).count("|") == 8
+
+
+def test_a_baseline_that_is_mostly_ruined_has_no_median():
+    close = np.array([1, 1, 1, 1.01, 1.03, *0.5 ** np.arange(1, 9)])
+    position = long_table(weight=[0, 0, 5, 5] + [0] * 9)
+    result = backtest(
+        long_table(close=close),
+        {"w": {"weights": saved(position)}},
+        execution={"fill": "same_close"},
+    )
+    assert result.table("baseline")["ruined"].mean() > 0.5
+    assert "most of them ruined" in checks_of(result)["random"]["text"]

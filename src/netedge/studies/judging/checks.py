@@ -123,9 +123,11 @@ def beats_no_skill(result: Result, draws: pl.DataFrame | None) -> Check:
     share = float(np.where(ties, 0.5, theirs < sharpe).mean())
     what = "random rankings" if has_cross_section(result.outcome) else "shifts in time"
     turnover = float(np.median(draws["ann_turnover"].to_numpy()))
+    median = float(np.median(theirs))
+    typical = f"their median {number(median)}" if median > -math.inf else "most of them ruined"
     text = (
-        f"Its net Sharpe beats {percent(share, 1)} of {draws.height} {what} (their median "
-        f"{number(float(np.median(theirs)))}, at {percent(turnover, 0)} turnover); "
+        f"Its net Sharpe beats {percent(share, 1)} of {draws.height} {what} ({typical}, "
+        f"at {percent(turnover, 0)} turnover); "
         f"needs more than {percent(CONFIDENCE, 0)}."
     )
     status = _status(passes=share > CONFIDENCE, fails=share < 0.5)

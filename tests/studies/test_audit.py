@@ -266,3 +266,24 @@ def test_cuts_wait_until_a_symbol_is_eligible():
     result = audit(load_config(config), Options())
     assert result.table("findings").is_empty()
     assert min(result.manifest["audit"]["cuts"]) > str(weekdays(60)[40])
+
+
+def test_a_cut_may_fall_in_a_gap_after_the_first_prediction():
+    scores = np.full((12, 2), np.nan)
+    scores[[0, 11]] = [1, 2]
+    sparse = {"predictions": {"path": saved(long_table(score=scores)), "max_age": 0}}
+    config = config_of(long_table(close=random_closes(0, 12, 2)), {"p": sparse})
+    assert audit(load_config(config), Options()).table("findings").is_empty()
+
+
+def test_a_listing_in_the_holdout_takes_no_place_of_max_symbols():
+    close = random_closes(0, 30, 3)
+    close[:22, 0] = np.nan
+    config = config_of(
+        long_table(close=close),
+        {"equal": {"portfolio": {"rule": "all", "rebalance": 2}}},
+        universe={"max_symbols": 2},
+        evaluation={"holdout_start": str(weekdays(30)[20])},
+    )
+    traded = holdout(load_config(config), None, Options()).table("trades")["symbol"]
+    assert set(traded) == {"S01", "S02"}

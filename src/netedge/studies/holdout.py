@@ -14,7 +14,7 @@ from netedge.folds.settings import HoldoutEvaluation
 from netedge.store.run import Run
 from netedge.studies.backtest.result import backtest
 from netedge.studies.backtest.runner import Runner
-from netedge.studies.backtest.study import prepare, read_inputs
+from netedge.studies.backtest.study import prepare, read_inputs, with_symbols_of
 from netedge.studies.judging.leaks import quick_findings
 from netedge.studies.judging.trials import Standing
 from netedge.studies.options import Options, resources_for
@@ -66,6 +66,8 @@ def _with_parts(experiment: Experiment, name: str) -> list[str]:
 
 
 def _through_holdout(experiment: Experiment, journal: Journal) -> Inputs:
+    if experiment.universe.max_symbols:
+        experiment = with_symbols_of(read_inputs(experiment, Journal()), experiment)
     data, evaluation = experiment.data, experiment.evaluation
     end = min(filter(None, (data.end, evaluation.holdout_end)), default=None)
     opened = {

@@ -15,7 +15,7 @@ from netedge.ledger.simulate import Leg, simulate
 from netedge.signals.signal import Imported
 from netedge.studies.backtest.plans import Planner
 from netedge.studies.backtest.runner import Resources, Runner, altered
-from netedge.studies.backtest.study import Study, prepare, read_inputs
+from netedge.studies.backtest.study import Study, prepare, read_inputs, with_symbols_of
 from netedge.studies.backtest.trading import leg_of, schedule
 from netedge.studies.backtest.variants import FLAT, Variant
 
@@ -48,10 +48,7 @@ def study_through(experiment: Experiment, as_of: datetime | None, journal: Journ
     study = prepare(experiment, read_inputs(experiment, said), said.warn)
     first_bar, settled = study.folds[0].test.start, study.experiment
     if opens_holdout:
-        if settled.universe.max_symbols:  # a later listing must not take another's place
-            traded = np.compress(study.inputs.members.any(axis=0), study.panel.symbols).tolist()
-            universe = settled.universe.model_copy(update={"symbols": tuple(traded)})
-            settled = settled.model_copy(update={"universe": universe})
+        settled = with_symbols_of(study.inputs, settled)
         opened = settled.evaluation.model_copy(update={"holdout_start": None})
         inputs = read_inputs(settled.model_copy(update={"evaluation": opened}), journal)
         study = prepare(settled, inputs, journal.warn)

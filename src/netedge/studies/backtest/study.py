@@ -185,7 +185,18 @@ def read_inputs(experiment: Experiment, journal: Journal) -> Inputs:
         return load_inputs(experiment.data, experiment.universe, stop, journal.warn)
 
 
-def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
+def with_symbols_of(inputs: Inputs, experiment: Experiment) -> Experiment:
+    """For reading on past `inputs`: under `max_symbols`, no later listing takes another's place."""
+    if not experiment.universe.max_symbols:
+        return experiment
+    traded = np.compress(inputs.members.any(axis=0), inputs.panel.symbols).tolist()
+    return _with(experiment, universe=_with(experiment.universe, symbols=tuple(traded)))
+
+
+def prepare(
+    experiment: Experiment, inputs: Inputs, warn: Warn, folds: tuple[Fold, ...] = ()
+) -> Study:
+    """`folds` are taken as they are, in place of those of `evaluation`."""
     _warn_of_default_horizon(experiment, inputs.panel, warn)
     experiment = _with_defaults(experiment, inputs.panel)
     sets = experiment.features.sets or ()
@@ -195,9 +206,9 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
     purge = (label.horizon or 0) + (
         experiment.execution.bars_to_fill if label.start == "fill" else 0
     )
-    folds = walk_forward(inputs.panel, evaluation, purge)
+    whole = folds or walk_forward(inputs.panel, evaluation, purge)
     if evaluation.has_folds:
-        experiment = _with(experiment, evaluation=_with(evaluation, n_splits=len(folds)))
+        experiment = _with(experiment, evaluation=_with(evaluation, n_splits=len(whole)))
     sources = {s.predictions: None for s in experiment.strategies.values() if s.predictions}
     predictions = {source: read_predictions(source, inputs.panel, warn) for source in sources}
     narrowed = bool(experiment.universe.symbols or experiment.universe.max_symbols)
@@ -205,7 +216,8 @@ def prepare(experiment: Experiment, inputs: Inputs, warn: Warn) -> Study:
         source: read_weights(source, inputs.panel, warn, narrowed=narrowed)
         for source in {s.weights: None for s in experiment.strategies.values() if s.weights}
     }
-    folds = _shared_part(folds, [*predictions.values(), *weights.values()], inputs.panel, warn)
+    imported = [*predictions.values(), *weights.values()]
+    folds = folds or _shared_part(whole, imported, inputs.panel, warn)
     factors = experiment.scorecard.factor_file
     files = filter(None, (*sources, *weights, factors))
     study = Study(

@@ -17,11 +17,10 @@ from netedge.data.joins import Joined
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
-from netedge.folds.settings import Evaluation
 from netedge.signals.signal import fitted_in
 from netedge.studies.backtest.outcome import Outcome
 from netedge.studies.backtest.result import Result, backtest
-from netedge.studies.backtest.runner import Resources, Runner, altered
+from netedge.studies.backtest.runner import Resources, Runner
 from netedge.studies.backtest.study import Study, prepare
 from netedge.studies.judging.leaks import Finding
 
@@ -95,11 +94,9 @@ def changes_when_cut(
 
 
 def _cut_study(study: Study, stop: int) -> Study:
-    one_window = Evaluation(periods_per_year=study.periods_per_year)
-    experiment = study.experiment.model_copy(update={"evaluation": one_window})
-    short = prepare(experiment, _cut_inputs(study.inputs, stop), Journal().warn)
     folds = (replace(f, test=range(f.test.start, min(f.test.stop, stop))) for f in study.folds)
-    return altered(short, experiment=study.experiment, folds=tuple(f for f in folds if f.test))
+    inputs = _cut_inputs(study.inputs, stop)
+    return prepare(study.experiment, inputs, Journal().warn, tuple(f for f in folds if f.test))
 
 
 def _cut_inputs(inputs: Inputs, stop: int) -> Inputs:

@@ -229,6 +229,18 @@ def test_bad_membership(content, message):
         inputs_of(flat(3), universe={"membership": written("m.csv", content)})
 
 
+@pytest.mark.parametrize(
+    ("lists", "hours"),
+    [
+        ("2024-01-01 02:00,A\n2024-01-01 05:30,B\n", range(2, 6)),
+        ("2024-01-01,A\n", range(24, 30)),
+    ],
+)
+def test_a_list_of_members_is_not_known_earlier_in_its_day(lists, hours):
+    universe = {"membership": written("m.csv", "timestamp,symbol\n" + lists)}
+    assert np.flatnonzero(inputs_of(HOURLY, universe=universe).members).tolist() == list(hours)
+
+
 def test_the_real_eligibility_file(shared):
     universe = {"membership": str(shared / "data/etfs_eligibility.csv")}
     inputs = inputs_of(str(shared / "data/etfs.parquet"), warnings := [], universe=universe)

@@ -9,7 +9,7 @@ from netedge.core.arrays import Bools
 from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.panel import Panel
-from netedge.data.joins import columns_of, no_symbol_matches, read_dated
+from netedge.data.joins import columns_of, moments, no_symbol_matches, read_dated
 from netedge.data.settings import Source
 from netedge.data.tables import Request
 
@@ -21,14 +21,16 @@ _EVER, _NEVER = date(1600, 1, 1), date(2200, 1, 1)
 
 def read_membership(source: Source, panel: Panel, warn: Warn) -> Bools:
     """(bars, symbols)"""
-    ranges = _ranges(read_dated(source, _REQUEST, panel, warn).collect(), source)
+    table = read_dated(source, _REQUEST, panel, warn).collect()
+    is_lists = "timestamp" in table.columns and not {"start", "end"} & set(table.columns)
+    ranges = (_lists if is_lists else _ranges)(table, source, panel)
+    if "member" in ranges.columns:
+        ranges = ranges.filter(pl.col("member").cast(pl.Float64) > 0)
+    ranges = ranges.select(pl.col("symbol").cast(pl.String).str.strip_chars(), "first", "stop")
     columns = columns_of(ranges["symbol"].unique(), panel)
     if not columns:
         raise InputError(no_symbol_matches(source.path, sorted(set(ranges["symbol"])), panel))
-    days = panel.timestamps.astype("datetime64[D]")
     ranges = ranges.with_columns(
-        first=np.searchsorted(days, ranges["start"].to_numpy()),
-        stop=np.searchsorted(days, ranges["end"].to_numpy(), side="right"),
         column=pl.col("symbol").replace_strict(columns, default=None, return_dtype=pl.Int64),
     ).filter(pl.col("first") < pl.col("stop"))
     if strangers := sorted(set(ranges.filter(pl.col("column").is_null())["symbol"])):
@@ -44,9 +46,20 @@ def read_membership(source: Source, panel: Panel, warn: Warn) -> Bools:
     return members
 
 
-def _ranges(table: pl.DataFrame, source: Source) -> pl.DataFrame:
-    """`symbol, start, end`, both ends included, whichever way the file puts it."""
-    symbol, start, end = pl.col("symbol").cast(pl.String), pl.col("start"), pl.col("end")
+def _lists(table: pl.DataFrame, source: Source, panel: Panel) -> pl.DataFrame:
+    """With the bars from `first` up to `stop` on which each list holds: until the next one."""
+    stamps = table["timestamp"].unique().sort()
+    published, bar_times = moments(stamps, None, source, panel)
+    first = np.searchsorted(bar_times, published)
+    bars = stamps.to_frame().with_columns(first=first, stop=np.append(first[1:], panel.n_bars))
+    symbols = pl.col("symbol").cast(pl.String).str.split(",")
+    listed = table.select("timestamp", symbols, pl.selectors.matches("^member$"))
+    return listed.explode("symbol").join(bars, on="timestamp")
+
+
+def _ranges(table: pl.DataFrame, source: Source, panel: Panel) -> pl.DataFrame:
+    """The same for days that start and end, both included, whichever way the file puts them."""
+    start, end = pl.col("start"), pl.col("end")
     names = set(table.columns)
     if names & {"start", "end"}:
         if "start" not in names and "timestamp" in names:
@@ -54,11 +67,6 @@ def _ranges(table: pl.DataFrame, source: Source) -> pl.DataFrame:
         elif "start" not in names or ("end" not in names and _other_columns(table)):
             raise InputError(_unknown_form(table, source))
         table = table.with_columns(end=end if "end" in names else pl.lit(None, pl.Date))
-    elif "timestamp" in names:  # each date's list holds until the next
-        table = table.with_columns(start=pl.col("timestamp").dt.date())
-        days = table.select(start.unique().sort())
-        table = table.join(days.with_columns(end=start.shift(-1).dt.offset_by("-1d")), on="start")
-        table = table.with_columns(symbol.str.split(",")).explode("symbol")
     elif "year" in names:
         year = pl.col("year")
         if (bad := table.filter(~year.is_between(1600, 2199).fill_null(False))).height:
@@ -70,13 +78,15 @@ def _ranges(table: pl.DataFrame, source: Source) -> pl.DataFrame:
         raise InputError(_unknown_form(table, source))
     else:
         table = table.with_columns(start=_EVER, end=_NEVER)
-    if "member" in names:
-        table = table.filter(pl.col("member").cast(pl.Float64) > 0)
-    ranges = table.select(symbol.str.strip_chars(), start.fill_null(_EVER), end.fill_null(_NEVER))
-    if (backwards := ranges.filter(end < start).sort("symbol")).height:
-        name, first, last = backwards.row(0)
+    table = table.with_columns(start.fill_null(_EVER), end.fill_null(_NEVER))
+    if (backwards := table.filter(end < start).sort("symbol")).height:
+        name, first, last = backwards["symbol", "start", "end"].row(0)
         raise InputError(f"{source.path}: {name} ends on {last}, before it starts on {first}.")
-    return ranges
+    days = panel.timestamps.astype("datetime64[D]")
+    return table.with_columns(
+        first=np.searchsorted(days, table["start"].to_numpy()),
+        stop=np.searchsorted(days, table["end"].to_numpy(), side="right"),
+    )
 
 
 def _other_columns(table: pl.DataFrame) -> list[str]:

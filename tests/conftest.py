@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # compiling vectorbt takes long
 def _own_folders(tmp_path, monkeypatch):
     """Every test works in its own folder, with its own runs and cache."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())  # an estimator's folder joins it
     monkeypatch.delenv("BT_RUNS_DIR", raising=False)
     monkeypatch.setenv("BT_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("COLUMNS", "80")

@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from netedge.core import clock  # noqa: F401 (it notes the time of this import)
 from netedge.core.errors import InputError, StudyWarning
 from netedge.core.version import __version__
 

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import sys
@@ -95,11 +96,37 @@ def test_an_edited_estimator_is_noticed(rerun):
     assert not scores[0].equals(scores[1])
 
 
-def test_an_edit_to_a_file_that_the_estimator_imports_is_noticed(rerun):
-    Path("mine.py").write_text("import strength\n" + MODEL.format("strength.ALPHA"))
+def test_a_module_that_was_edited_but_not_reloaded_spoils_no_later_run(rerun, monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("mine.py").write_text("import edited\n" + MODEL.format("edited.ALPHA"))
+    Path("edited.py").write_text("ALPHA = 1\n")
+    module = importlib.import_module("edited")
+    Path("edited.py").write_text("ALPHA = 9000\n")
+    stale = rerun("strategies.m.model=mine.py:Mine").table("scores")
+    importlib.reload(module)
+    assert not rerun("strategies.m.model=mine.py:Mine").table("scores").equals(stale)
+
+
+def test_a_cached_fit_repeats_its_warnings(rerun, fits):
+    lasso = ("strategies.m.model=lasso", "strategies.m.params={max_iter: 1, tol: 0}")
+    first, again = (rerun(*lasso).manifest["warnings"] for _ in range(2))
+    assert any("did not converge" in warning for warning in first)
+    assert (again, fits) == (first, [])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "import strength\nalpha = lambda: strength.ALPHA\n",
+        "def alpha():\n    from strength import ALPHA\n    return ALPHA\n",
+    ],
+)
+def test_an_edit_to_a_file_that_the_estimator_imports_is_noticed(rerun, lines):
+    Path("mine.py").write_text(lines + MODEL.format("alpha()"))
     scores = []
     for alpha in (1, 9000):
         Path("strength.py").write_text(f"ALPHA = {alpha}\n")
+        os.utime("strength.py", (alpha, alpha))  # as if before this process began
         scores.append(rerun("strategies.m.model=mine.py:Mine").table("scores"))
         del sys.modules["strength"]  # as in a new process
         user_code.executed.cache_clear()

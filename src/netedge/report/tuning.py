@@ -102,5 +102,10 @@ def _decay(windows: pl.DataFrame, metric: str) -> Iterator[str]:
             f"{number(outside)} out of sample. Its mean percentile there is {percent(place, 0)}; "
             "a blind pick would get 50%."
         )
+    if idle := windows.drop_nulls("best_in").height - both.height:
+        yield (
+            f"In {plural(idle, 'window')} the chosen variant has no {metric} out of sample: it was "
+            "ruined or never traded. With isolate_windows, val_size must exceed its lookback."
+        )
     if both.height < _ENOUGH_WINDOWS:
         yield f"{plural(both.height, 'window')}: too few to conclude much from these means."

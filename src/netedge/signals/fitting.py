@@ -1,6 +1,7 @@
 """Fit models fold by fold, and score each fold's test bars."""
 
 import sys
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -23,6 +24,7 @@ from netedge.signals.models import Model
 from netedge.signals.scoring import FitId, FoldScores, Scorer
 from netedge.signals.signal import Fitted
 
+_thread = threading.local()
 _PREDICT_CELLS = 1_000_000
 _SMALLER = "Use fewer features (features.exclude), symbols (universe) or years (data.start)."
 
@@ -71,6 +73,8 @@ class Fitter:
                         wanted[rows][fit_id] = self._task(signal, fold)
         for (features, views), tasks in wanted.items():
             found |= self._run(self._design_of(features, views), tasks)
+        for message in sorted({text for fit in found.values() for text in fit.warnings}):
+            self._journal.warn(f"While fitting: {message}.")
         return found
 
     def release(self) -> None:
@@ -90,18 +94,15 @@ class Fitter:
         with (
             threadpool_limits(1),
             redirect_stdout(sys.stderr),
-            warnings.catch_warnings(record=True) as raised,
+            warnings.catch_warnings(action="always"),
         ):
-            warnings.simplefilter("default")
+            warnings.showwarning = _keep_warning
             design.sum_blocks([bars for task in tasks.values() for bars in task.fold.train])
             results = self._executor.map(_fit, design, list(tasks.values()))
             for fit_id, fit in zip(tasks, results, strict=True):
                 fits[fit_id] = fit
                 self._cache.put(self._key(fit_id), vars(fit))
                 self._journal.on_progress(len(fits), len(tasks))
-        for warning in raised:
-            first_sentence = str(warning.message).split(". ")[0].splitlines()[0]
-            self._journal.warn(f"While fitting: {first_sentence.rstrip('.')}.")
         return fits
 
     def _key(self, fit_id: FitId) -> str:
@@ -148,7 +149,14 @@ def _require_room_for_copies(design: Design, tasks: list[_Task]) -> None:
         )
 
 
+def _keep_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """For the fit that this thread is making."""
+    first_sentence = str(message).strip().split(". ")[0].partition("\n")[0]
+    vars(_thread).setdefault("warnings", set()).add(first_sentence.rstrip("."))
+
+
 def _fit(design: Design, task: _Task) -> FoldScores:
+    _thread.warnings = set()
     training = Training(design, task.fold.train)
     _require_something_to_learn(training, task)
     rows, cells = design.rows(task.fold.test), design.cells[as_slice(task.fold.test)]
@@ -164,7 +172,7 @@ def _fit(design: Design, task: _Task) -> FoldScores:
         raise InputError(f"{task.model.name} failed on {task.name}: {error}") from error
     if np.isnan(finite(scores)[cells]).any():
         raise InputError(f"{task.model.name} gave NaN or infinite scores on {task.name}.")
-    return FoldScores(scores, fit.weights)
+    return FoldScores(scores, fit.weights, np.array(sorted(_thread.warnings), np.str_))
 
 
 def _require_something_to_learn(training: Training, task: _Task) -> None:

@@ -14,6 +14,7 @@ from netedge.core.arrays import Floats, Ints
 from netedge.core.errors import InputError, import_extra, suggest
 from netedge.core.tasks import content_key
 from netedge.signals import estimators, linear, user_code
+from netedge.signals.code_key import code_behind
 from netedge.signals.design import Training
 
 
@@ -126,7 +127,7 @@ class Model:
         code = None
         if not self.solver and self.prototype is None:
             parts = (self._factory(), type(self.estimator(0)))
-            code = user_code.code_behind(sys.modules.get(part.__module__) for part in parts)
+            code = code_behind(sys.modules.get(part.__module__) for part in parts)
         name = self.name.rpartition(":")[2] if self.source else self.name
         # To our solvers 1 is 1.0, but not to every estimator.
         params = {key: float(v) if self.solver else v for key, v in self.all_params.items()}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints, divide
 from netedge.data.inputs import Inputs
@@ -25,6 +26,8 @@ class FoldScores:
     """(test bars, symbols)"""
     weights: Floats
     """(features,) coefficients or importances."""
+    warnings: NDArray[np.str_]
+    """What the estimator warned of. An array, so that it is cached with the rest."""
 
 
 Fits = Mapping[FitId, FoldScores]

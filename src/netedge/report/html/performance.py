@@ -1,6 +1,7 @@
 """Charts of what the strategies earned, and what trading cost them."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -224,39 +225,40 @@ def folds(run: Run) -> Iterator[Chart]:
     table = run.table("folds").drop_nulls("train_start")
     if table.is_empty():
         return
-    traces = []
-    for name, start, stop, colour in (
-        ("training", "train_start", "train_end", ch.FAINT),
-        ("purged", "train_end", "val_start", "#E69F00"),
-        ("validation", "val_start", "val_end", "#39414A"),
-    ):
-        lengths = (table[stop] - table[start]).dt.total_milliseconds().clip(0).to_list()
-        ends = [
-            f"{a} to {b}"
-            for a, b in zip(*(ch.moments(table[c]) for c in (start, stop)), strict=True)
-        ]
-        shape = {
-            "base": ch.moments(table[start]),
-            "orientation": "h",
-            "hovertext": ends,
-            "hoverinfo": "text+name",
-        }
-        traces.append(ch.bars(name, lengths, table["fold"].to_list(), colour, **shape))
     horizon = plural(run.config["label"]["horizon"], "bar")
-    purging = (
-        "Under cpcv, training lies on both sides of validation. Only its ends are drawn: the "
-        "other test windows within it, and the purge beside each, are not trained on either."
-        if run.config["evaluation"].get("scheme") == "cpcv"
-        else f"Training stops early enough that its last label, {horizon} long, resolves before "
-        "validation."
-    )
+    if run.has("path_folds"):
+        ranges = run.table("path_folds").filter(path=0)
+        training, purged, tested = ranges.filter(role="train"), None, ranges.filter(role="test")
+        purging = (
+            "Training lies on both sides of validation. The gaps are the split's other test "
+            f"windows, the purge of {horizon} and the embargo."
+        )
+    else:
+        training, purged, tested = (
+            table.select("fold", start=start, end=end)
+            for start, end in pairwise(("train_start", "train_end", "val_start", "val_end"))
+        )
+        purging = (
+            f"Training stops early enough that its last label, {horizon} long, resolves before "
+            "validation."
+        )
+    parts = [("training", training, ch.FAINT), ("purged", purged, "#E69F00")]
+    parts.append(("validation", tested, "#39414A"))
     yield Chart(
         "What each fold trained on, what was purged, and what it was judged on",
         f"{plural(table.height, 'fold')}. {purging}",
-        traces,
+        [_spans(name, rows, colour) for name, rows, colour in parts if rows is not None],
         {
             "barmode": "overlay",
             "xaxis": ch.DATES,
             "yaxis": ch.fold_axis(table.height, autorange="reversed"),
         },
     )
+
+
+def _spans(name: str, rows: pl.DataFrame, colour: str) -> Spec:
+    starts, ends = ch.moments(rows["start"]), ch.moments(rows["end"])
+    lengths = (rows["end"] - rows["start"]).dt.total_milliseconds().clip(0).to_list()
+    texts = [f"{start} to {end}" for start, end in zip(starts, ends, strict=True)]
+    shape = {"base": starts, "orientation": "h", "hovertext": texts, "hoverinfo": "text+name"}
+    return ch.bars(name, lengths, rows["fold"].to_list(), colour, **shape)

@@ -1,0 +1,5 @@
+"""When this process first imported netedge."""
+
+import time
+
+STARTED = time.time()

@@ -287,3 +287,11 @@ def test_a_listing_in_the_holdout_takes_no_place_of_max_symbols():
     )
     traded = holdout(load_config(config), None, Options()).table("trades")["symbol"]
     assert set(traded) == {"S01", "S02"}
+
+
+def test_predictions_that_come_more_often_later_on_are_no_finding():
+    scores = np.random.default_rng(0).normal(size=(40, 2))
+    scores[:20][np.arange(20) % 5 != 0] = np.nan
+    strategy = {"predictions": saved(long_table(score=scores)), "portfolio": {"rebalance": 1}}
+    config = config_of(long_table(close=random_closes(0, 40, 2)), {"p": strategy})
+    assert audit(load_config(config), Options()).table("findings").is_empty()

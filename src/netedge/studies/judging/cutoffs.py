@@ -12,7 +12,6 @@ from netedge.core.cache import MemoryCache
 from netedge.core.journal import Journal
 from netedge.core.panel import Panel
 from netedge.core.tasks import Executor, seed_from
-from netedge.data.inputs import Inputs
 from netedge.data.joins import Joined
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.expression import ExpressionError
@@ -95,12 +94,13 @@ def changes_when_cut(
 
 def _cut_study(study: Study, stop: int) -> Study:
     folds = (replace(f, test=range(f.test.start, min(f.test.stop, stop))) for f in study.folds)
-    inputs = _cut_inputs(study.inputs, stop)
-    return prepare(study.experiment, inputs, Journal().warn, tuple(f for f in folds if f.test))
+    inputs, predictions, weights = _cut_inputs(study, stop)
+    short = prepare(study.experiment, inputs, Journal().warn, tuple(f for f in folds if f.test))
+    return replace(short, predictions=predictions, weights=weights)
 
 
-def _cut_inputs(inputs: Inputs, stop: int) -> Inputs:
-    """Not read again, so that symbols that list later keep their columns and their names."""
+def _cut_inputs(study: Study, stop: int) -> tuple[Any, ...]:
+    """Not read again: later listings keep their columns, and files their usual interval."""
 
     def cut(value: Any) -> Any:
         if isinstance(value, Panel):
@@ -110,7 +110,7 @@ def _cut_inputs(inputs: Inputs, stop: int) -> Inputs:
                 value, row=value.row[:stop], arrivals=value.arrivals[value.arrivals < stop]
             )
         if isinstance(value, np.ndarray):
-            return value[:stop] if len(value) == inputs.panel.n_bars else value
+            return value[:stop] if len(value) == study.panel.n_bars else value
         if isinstance(value, tuple):
             return tuple(map(cut, value))
         if isinstance(value, dict):
@@ -119,8 +119,7 @@ def _cut_inputs(inputs: Inputs, stop: int) -> Inputs:
             return replace(value, **{f.name: cut(getattr(value, f.name)) for f in fields(value)})
         return value
 
-    shorter: Inputs = cut(inputs)
-    return shorter
+    return tuple(map(cut, (study.inputs, study.predictions, study.weights)))
 
 
 def _differ(whole: Floats, part: Floats) -> Bools:

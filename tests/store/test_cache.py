@@ -10,8 +10,11 @@ from polars.testing import assert_frame_equal
 
 from netedge.config.load import Override, load_config
 from netedge.core.errors import InputError
+from netedge.core.memory import require_memory
+from netedge.data import grids
 from netedge.signals import fitting, user_code
 from netedge.store.cache import DiskCache
+from netedge.studies.backtest import result
 from netedge.studies.options import Options
 from netedge.studies.run import run
 from tests.support import bt, config_of, long_table, random_closes
@@ -193,9 +196,16 @@ def test_bt_cache_shows_and_clears_only_its_own_files(rerun):
     assert [path.name for path in Path("cache").iterdir()] == ["notes.npz"]
 
 
-def test_work_that_cannot_fit_is_refused_with_its_estimate(rerun, monkeypatch):
-    monkeypatch.setenv("BT_MEMORY_GB", "0.001")
+@pytest.mark.parametrize(
+    ("stage", "work"), [(grids, "A study of 300"), (result, "Trading 8"), (fitting, "Fitting on")]
+)
+def test_work_that_cannot_fit_is_refused_with_its_estimate(rerun, monkeypatch, stage, work):
+    def with_little_memory(*arguments):
+        monkeypatch.setenv("BT_MEMORY_GB", "0.001")
+        require_memory(*arguments)
+
+    monkeypatch.setattr(stage, "require_memory", with_little_memory)
     with pytest.raises(
-        InputError, match=r"needs about [\d.]+ GB of memory, and 0.00 GB is free. \w+"
+        InputError, match=work + r".* needs about [\d.]+ GB of memory, and 0.00 GB is free. \w+"
     ):
         rerun()

@@ -83,7 +83,10 @@ def wanted_at(
     placed = np.flatnonzero((market.order_row >= 0) & ~market.thin) if market else np.zeros(0)
     if not market or not placed.size:
         start = panel.when(bars.start if bars else study.folds[0].test.start)
-        raise InputError(f"--as-of: that is before the first order of the backtest, from {start}.")
+        raise InputError(
+            f"That bar is before the first order of the backtest's window, which starts on {start}."
+            " Choose another with --as-of."
+        )
     decided = int(placed[-1]) + bars.start
 
     # Later folds need no fitting or tuning.

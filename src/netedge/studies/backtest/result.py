@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from netedge.core.errors import ConfigError, Problem, listing
+from netedge.core.memory import require_memory
 from netedge.stats.performance import Performance
 from netedge.studies.backtest.outcome import Outcome
 from netedge.studies.backtest.plans import Plan, Planner, tuned_parts
 from netedge.studies.backtest.runner import Runner
+from netedge.studies.backtest.study import Study
+from netedge.studies.backtest.trading import schedule
+from netedge.studies.backtest.variants import Variant
+
+_BYTES_A_DECIDED_CELL = 150  # scores, fills, the scorecard's work and the tables, as measured
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,7 @@ def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
             problems += error.problems
     if problems:
         raise ConfigError(*problems)
+    _require_room_to_trade(study, fixed)
     with journal.stage("fitting"):
         runner.fit(fixed, study.windows)  # together, so that they share the cores
     for name in tuned:
@@ -50,6 +57,15 @@ def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
             results.append(Result(name, planner.of(name), outcome, outcome.performance(pricing)))
             _warn_of_idle_decisions(runner, results[-1])
     return results
+
+
+def _require_room_to_trade(study: Study, variants: list[Variant]) -> None:
+    decisions = sum(len(schedule(study, v, w.bars)) for v in variants for w in study.windows)
+    require_memory(
+        _BYTES_A_DECIDED_CELL * decisions * len(study.panel.symbols),
+        f"Trading {len(study.panel.symbols):,} symbols at {decisions:,} decisions",
+        "Rebalance less often, or use fewer strategies, symbols or validation years.",
+    )
 
 
 def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:

@@ -14,7 +14,7 @@ from netedge.core.memory import require_memory
 from netedge.data import grids
 from netedge.signals import fitting, user_code
 from netedge.store.cache import DiskCache
-from netedge.studies.backtest import result
+from netedge.studies.backtest import result, study
 from netedge.studies.options import Options
 from netedge.studies.run import run
 from tests.support import bt, config_of, long_table, random_closes
@@ -79,6 +79,13 @@ def test_whatever_a_fit_depends_on_is_in_its_key(rerun, fits, change):
     cached = rerun(change)
     assert len(fits) == 3
     assert_frame_equal(cached.table("scores"), rerun(change, use_cache=False).table("scores"))
+
+
+def test_another_build_of_netedge_shares_no_fits(rerun, fits, monkeypatch):
+    rerun()
+    monkeypatch.setattr(study, "own_code", lambda: "another")
+    rerun()
+    assert len(fits) == 3
 
 
 def test_a_file_edited_in_place_is_noticed(rerun):

@@ -174,10 +174,6 @@ class Engine:
             self._memo[key] = values
         return values
 
-    def forget(self) -> None:
-        """Free what was kept between calls."""
-        self._memo, self._memo_bytes = {}, 0
-
     @cached_property
     def _chunks(self) -> list[_Chunk]:
         n_bars, n_symbols = self._priced.shape

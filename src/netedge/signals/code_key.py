@@ -1,4 +1,4 @@
-"""What stands for an estimator's code in the cache's keys."""
+"""What stands for code in the cache's keys: an estimator's, and our own."""
 
 import ast
 import inspect
@@ -7,13 +7,23 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from types import ModuleType
 
+import xxhash
+
 from netedge.core.clock import STARTED
 
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+
+
+@cache
+def own_code() -> str:
+    """A digest of the source. Installs from git can differ and still share a version number."""
+    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return xxhash.xxh3_128_hexdigest(b"".join(file.read_bytes() for file in files))
 
 
 def code_behind(modules: Iterable[ModuleType | None]) -> list[tuple[str, str]]:

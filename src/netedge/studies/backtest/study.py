@@ -16,7 +16,6 @@ from netedge.core.errors import ConfigError, InputError, Problem, listing
 from netedge.core.journal import Journal, Warn
 from netedge.core.panel import Panel
 from netedge.core.tasks import content_key
-from netedge.core.version import __version__
 from netedge.costs.pricing import Pricing
 from netedge.data.factor_returns import FactorReturns, read_factor_returns
 from netedge.data.files import fingerprint
@@ -36,6 +35,7 @@ from netedge.folds.frequency import periods_per_year
 from netedge.folds.walk_forward import DEFAULT_VAL_SIZE, walk_forward
 from netedge.ledger.market import Market, check_fill, default_fill, make_market
 from netedge.portfolio.rule import Context
+from netedge.signals.code_key import own_code
 from netedge.signals.scoring import Scorer
 from netedge.stats.ranking import IC_MIN_SYMBOLS
 from netedge.studies.backtest.cost_data import CostData
@@ -126,7 +126,7 @@ class Study:
             settings = settings.replace(path, content)
         fill = experiment.execution.fill if experiment.label.start == "fill" else None
         return content_key(
-            __version__,
+            own_code(),
             settings,
             sorted(self.inputs.hashes.values()),
             experiment.universe,

@@ -12,7 +12,7 @@ from netedge.studies.options import Options
 from netedge.studies.run import run
 from netedge.studies.sweep import sweep
 from netedge.studies.sweep_grid import sweep_grid
-from tests.support import config_of, long_table, random_closes
+from tests.support import bt, config_of, long_table, random_closes, write_config
 
 STRATEGIES = {
     "equal": {"portfolio": {"rule": "all"}},
@@ -120,3 +120,10 @@ def test_a_sweep_of_n_says_that_quantile_overrides_it():
     source = config_of("absent.parquet", {"m": {"score": "ret_5d"}}, portfolio={"quantile": 0.2})
     with pytest.raises(InputError, match="quantile takes its place"):
         swept(source, {"portfolio.n": [1, 2]})
+
+
+def test_a_sweep_warns_of_suspect_prices_as_a_run_does():
+    close = random_closes(0, 100, 3)
+    close[50:, 0] /= 2
+    config = config_of(long_table(close=close), {"equal": {"portfolio": {"rule": "all"}}})
+    assert "held by equal: S00" in bt("sweep", write_config(config)).said

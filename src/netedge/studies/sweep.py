@@ -16,6 +16,7 @@ from netedge.store.run import Run
 from netedge.studies.backtest.paths import path_studies, paths_table
 from netedge.studies.backtest.runner import Resources, Runner
 from netedge.studies.backtest.study import Study, prepare, read_inputs
+from netedge.studies.judging.data_checks import check_data
 from netedge.studies.judging.leaks import quick_findings
 from netedge.studies.judging.summary import MOMENTS, deflated
 from netedge.studies.judging.trials import Standing, joined_samples, sample_of, trials_table
@@ -134,6 +135,7 @@ def _best_cases(
         number, variation = rows["study"][place], rows["variation"][place]
         (own, paths), (choice, strategy) = studies.get(number), variations[variation]
         runner, pricing, result = own.runner, own.judged_pricing, own.judged_result(name, variation)
+        check_data(runner.study, [result], runner.journal.warn)
         yield Case(
             runner,
             result,

@@ -242,6 +242,9 @@ def folds(run: Run) -> Iterator[Chart]:
             f"Training stops early enough that its last label, {horizon} long, resolves before "
             "validation."
         )
+        if not run.has("feature_weights"):
+            purged, training = None, table.select("fold", start="train_start", end="val_start")
+            purging = "No model is fitted, so nothing needs purging: tuning uses the whole window."
     parts = [("training", training, ch.FAINT), ("purged", purged, "#E69F00")]
     parts.append(("validation", tested, "#39414A"))
     yield Chart(

@@ -99,15 +99,12 @@ def make_market(whole: Panel, bars: range, execution: Execution, risk_free: Floa
     """`risk_free` is per bar of the whole panel. No price after `bars` is read."""
     panel, rate = whole.window(bars), risk_free[as_slice(bars)]
     n_bars, aligned = len(bars), panel.forward_return is not None
+    marks = quotes = panel.last_value()
     if panel.forward_return is not None:  # a row is traded first, and then earns its return
-        earned = {"close": panel.close * (1 + panel.forward_return)}
-        marks = replace(panel, fields=earned, forward_return=None).last_value()
-        quotes = np.where(panel.priced, panel.close, marks)
-    else:
-        marks = quotes = panel.last_value()
-        if execution.fill == "next_open":
-            opens = panel.fields["open"]
-            quotes = np.where(panel.priced & (opens > 0), opens, marks)
+        marks = np.where(panel.priced, panel.close * (1 + panel.forward_return), quotes)
+    elif execution.fill == "next_open":
+        opens = panel.fields["open"]
+        quotes = np.where(panel.priced & (opens > 0), opens, marks)
 
     cash_from = np.where(panel.ended, panel.last_priced + 1, n_bars + 1)
     account: Floats = np.cumprod(1 + rate, dtype=np.float64)[:, None]

@@ -7,6 +7,7 @@ import polars as pl
 
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
 from netedge.report.formats import STRATEGY, Column, number, plural
+from netedge.stats.ranking import IMPLAUSIBLE, LEAST_T
 from netedge.store.run import Run
 
 _SHOWN_ROWS = 10
@@ -29,8 +30,8 @@ def audit_blocks(run: Run) -> Iterator[Block]:
     if (measured := run.table("closeness")).height:
         yield Remark(
             f"{measured.height:,} imported series, or scores that rest on them, were compared "
-            "with the label and the returns that follow. A finding needs both an IC beyond 0.2 and "
-            "a t of 4. The closest:"
+            "with the label and the returns that follow. A finding needs both an IC beyond "
+            f"{IMPLAUSIBLE} and a t of {LEAST_T:g}. The closest:"
         )
         closest = measured.sort(pl.col("ic").abs(), descending=True, maintain_order=True)
         names = [

@@ -33,7 +33,7 @@ def probabilistic_sharpe(
         return normal_cdf((sharpe - hurdle) * np.sqrt(precision))
 
 
-def overlap(decisions: Ints, horizon: int) -> int:
+def overlap(decisions: Ints, horizon: float) -> int:
     """How many decisions a label of `horizon` bars spans."""
     apart = np.median(np.diff(decisions)) if len(decisions) > 1 else 1
     return math.ceil(horizon / apart)

@@ -10,6 +10,9 @@ from netedge.core.arrays import Bools, Floats, Ints, divide, finite, slices
 from netedge.core.tasks import on_threads
 
 IC_MIN_SYMBOLS = 5
+IMPLAUSIBLE, LEAST_T = 0.2, 4.0
+"""A mean IC beyond this, with such a t, is a sign of look-ahead. The t is asked for so that a short
+sample, or a thousand honest columns, raise nothing by chance."""
 BATCH_CELLS = 100_000
 """Ranked at once: few enough to stay near the processor."""
 

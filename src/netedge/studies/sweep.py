@@ -61,7 +61,6 @@ def sweep(
     swept = sweep_grid(base, grid, where)
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in base.strategies}
     sample: Sample | None = None
-    first_span = ""
     with config.locating_errors(), resources_for(options) as resources:
         studies = _Studies(swept, resources)
         for number, (choice, _) in enumerate(swept.studies):
@@ -71,7 +70,8 @@ def sweep(
                 # Defaults that a swept key decides stay open in the saved config.
                 settings = (base if choice else study.experiment).written_out()
                 facts, folds = study_facts(study), folds_table(study)
-            if (span := _span(study)) != (first_span := first_span or span):
+                first_span = _span(study)
+            elif (span := _span(study)) != first_span:
                 journal.warn(
                     f"The rows are judged on different dates ({first_span}; {span}), so their "
                     "figures differ for that reason too. The heading gives the first."

@@ -56,6 +56,7 @@ def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
             outcome = runner.follow(planner.of(name).stints, pricing)
             results.append(Result(name, planner.of(name), outcome, outcome.performance(pricing)))
             _warn_of_idle_decisions(runner, results[-1])
+            _warn_of_ties(runner, results[-1])
     return results
 
 
@@ -80,11 +81,15 @@ def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:
     needs_scores = result.plan.variant(0).portfolio.rule_class.needs_scores
     if needs_scores and not result.plan.tuning and np.isnan(outcome.scores).all():
         runner.journal.warn(f"{result.name} has no score on any decision bar, so it never trades.")
-    if "n" in result.plan.variant(0).portfolio.keys_read and len(study.panel.symbols) > 1:
-        scores = outcome.scores[0]
-        tied = np.fmax.reduce(scores, axis=1) == np.fmin.reduce(scores, axis=1)
-        if count := np.count_nonzero((~np.isnan(scores[tied])).sum(axis=1) > 1):
-            runner.journal.warn(
-                f"{result.name} gives every symbol the same score on {count:,} of {len(scores):,} "
-                "decision bars, so its holdings there go by the symbols' names."
-            )
+
+
+def _warn_of_ties(runner: Runner, result: Result) -> None:
+    scores = result.outcome.scores[0]
+    if "n" not in result.plan.variant(0).portfolio.keys_read or scores.shape[1] < 2:
+        return
+    tied = np.fmax.reduce(scores, axis=1) == np.fmin.reduce(scores, axis=1)
+    if count := np.count_nonzero((~np.isnan(scores[tied])).sum(axis=1) > 1):
+        runner.journal.warn(
+            f"{result.name} gives every symbol the same score on {count:,} of {len(scores):,} "
+            "decision bars, so its holdings there go by the symbols' names."
+        )

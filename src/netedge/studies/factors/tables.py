@@ -11,12 +11,11 @@ from netedge.core.errors import InputError, listing
 from netedge.core.journal import Warn
 from netedge.core.tasks import on_threads
 from netedge.features.crosssection import rank
-from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
+from netedge.stats.ranking import IC_MIN_SYMBOLS, IMPLAUSIBLE, LEAST_T, information_coefficient
 from netedge.stats.returns import skew_and_kurtosis
 from netedge.stats.screening import Batch, Profile, batches, correlations, p_values, pair_sums
 from netedge.stats.series import Estimate, mean
 from netedge.studies.factors.sample import Sample
-from netedge.studies.judging.leaks import IMPLAUSIBLE, LEAST_T
 
 SIGNIFICANCE = 0.05
 STRONG_CORRELATION = 0.5

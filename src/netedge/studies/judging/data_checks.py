@@ -20,7 +20,8 @@ def check_data(study: Study, results: Sequence[Result], warn: Warn) -> None:
     _check_other_files(study, warn)
     if study.inputs.simulated:
         return
-    findings, panel = cheap_findings(study.panel), study.panel
+    panel = study.panel
+    findings = study.remembered("suspect prices", lambda: cheap_findings(panel))
     for finding in findings:
         if not len(finding.bars):
             warn(f"{finding.title}. {finding.advice}")

@@ -19,14 +19,12 @@ from netedge.data.joins import Joined
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.node import COLUMN, FIELD, in_order
 from netedge.signals.signal import Computed, Fitted, Imported, Signal
-from netedge.stats.inference import newey_west_lags, newey_west_t
-from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
+from netedge.stats.inference import newey_west_lags, newey_west_t, overlap
+from netedge.stats.ranking import IC_MIN_SYMBOLS, IMPLAUSIBLE, LEAST_T, information_coefficient
 from netedge.studies.backtest.plans import side_expressions
 from netedge.studies.backtest.result import Result
 from netedge.studies.backtest.study import Study
 
-IMPLAUSIBLE = 0.2
-LEAST_T = 4.0  # so that a short sample, or a thousand honest columns, raise nothing by chance
 _LEAST_BARS = 12
 _FEW_BARS = 5  # a series that is stamped up to so many bars early shows it in their return
 _QUICK_CELLS, _THOROUGH_CELLS = 4_000, 100_000
@@ -80,7 +78,7 @@ def closeness(study: Study, results: Sequence[Result], *, thorough: bool) -> lis
     if not (thorough or any(reads.values())):
         return []
     budget = _THOROUGH_CELLS if thorough else _QUICK_CELLS
-    validation = np.arange(max(study.folds[0].test.start, 1), study.folds[-1].test.stop)
+    validation = np.arange(max(study.validation.start, 1), study.validation.stop)
     sample = _Sample(study, _thinned(study, validation, budget))
 
     def readers(source: object) -> tuple[str, ...]:
@@ -154,7 +152,6 @@ class _Sample:
         panel, execution = study.panel, study.experiment.execution
         fill_price = panel.fields["open"] if execution.fill == "next_open" else panel.close
         self._close = panel.close
-        self._apart = float(np.median(np.diff(bars))) if len(bars) > 1 else 1.0
         fills = bars + execution.bars_to_fill
         # Each with the number of sampled bars that one of its values spans.
         self._futures = {
@@ -162,9 +159,9 @@ class _Sample:
             "the return that it trades": (_growth(fill_price, fills, fills + 1), 1),
             f"the next {_FEW_BARS} bars' return": (
                 _growth(panel.close, bars, bars + _FEW_BARS),
-                math.ceil(_FEW_BARS / self._apart),
+                overlap(bars, _FEW_BARS),
             ),
-            "the label": (study.labels[bars], math.ceil(study.purge / self._apart)),
+            "the label": (study.labels[bars], overlap(bars, study.purge)),
         }
 
     def renewed_on(self, renewals: Ints) -> "_Sample":
@@ -172,7 +169,7 @@ class _Sample:
         if len(renewals) < 2 or (gap := float(np.median(np.diff(renewals)))) < 2:
             return self
         ends = np.append(renewals, len(self._close))[np.searchsorted(renewals, self.bars, "right")]
-        future = _growth(self._close, self.bars, ends), math.ceil(gap / self._apart)
+        future = _growth(self._close, self.bars, ends), overlap(self.bars, gap)
         other = copy.copy(self)
         other._futures = self._futures | {"the return until its next value": future}
         return other
@@ -209,23 +206,23 @@ def _growth(price: Floats, starts: Ints, ends: Ints) -> Floats:
     return np.where((ends < len(price))[:, None], change, np.nan)
 
 
-def _across(values: Floats, future: Floats, overlap: int) -> tuple[float, float]:
+def _across(values: Floats, future: Floats, spanned: int) -> tuple[float, float]:
     """The mean IC over bars, and its t-statistic."""
     ic = information_coefficient(values, future)
     if len(ic := ic[~np.isnan(ic)]) < _LEAST_BARS:
         return math.nan, math.nan
-    mean, t = float(ic.mean()), newey_west_t(ic, newey_west_lags(len(ic), overlap))
+    mean, t = float(ic.mean()), newey_west_t(ic, newey_west_lags(len(ic), spanned))
     # With few independent bars the estimated error can be far too small, so it has a floor.
     symbols = np.count_nonzero(~np.isnan(values + future)) / len(ic)
-    most = abs(mean) * math.sqrt((symbols - 1) * len(ic) / overlap)
+    most = abs(mean) * math.sqrt((symbols - 1) * len(ic) / spanned)
     return mean, math.copysign(most if math.isnan(t) else min(abs(t), most), mean)
 
 
-def _along(values: Floats, future: Floats, overlap: int) -> tuple[float, float]:
+def _along(values: Floats, future: Floats, spanned: int) -> tuple[float, float]:
     """For a few symbols, or a series that all share: the mean rank correlation over time."""
     ic = information_coefficient(values.T, future.T)
     bars = np.count_nonzero(~np.isnan(values + future), axis=0)
     if not (known := ~np.isnan(ic) & (bars >= _LEAST_BARS)).any():
         return math.nan, math.nan
     mean = float(np.average(ic[known], weights=bars[known]))
-    return mean, mean * math.sqrt(bars[known].mean() / overlap)
+    return mean, mean * math.sqrt(bars[known].mean() / spanned)

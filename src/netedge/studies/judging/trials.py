@@ -119,9 +119,7 @@ def trials_table(rows: pl.DataFrame) -> pl.DataFrame:
 
 def sample_of(study: Study) -> Sample:
     panel, prices = study.panel, study.experiment.data.prices.path
-    start, end = (
-        str(panel.timestamps[bar]) for bar in (study.folds[0].test.start, study.folds[-1].test[-1])
-    )
+    start, end = (str(panel.timestamps[bar]) for bar in (study.validation[0], study.validation[-1]))
     return Sample(study.simulated, [study.hashes[prices]], price_marks(panel), start, end)
 
 

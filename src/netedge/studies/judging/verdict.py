@@ -11,13 +11,14 @@ import polars as pl
 
 from netedge.costs.pricing import Pricing
 from netedge.stats.performance import Performance
+from netedge.stats.ranking import IMPLAUSIBLE
 from netedge.studies.backtest.result import Result
 from netedge.studies.backtest.runner import Runner, altered
 from netedge.studies.backtest.trading import trade
 from netedge.studies.judging import checks
 from netedge.studies.judging.baseline import DRAWS, has_cross_section, no_skill_draws, solves
 from netedge.studies.judging.checks import Check
-from netedge.studies.judging.leaks import IMPLAUSIBLE, Finding
+from netedge.studies.judging.leaks import Finding
 from netedge.studies.judging.summary import deflated_sharpe, residual_moments
 from netedge.studies.judging.trials import Standing
 

@@ -115,3 +115,10 @@ def test_arguments_in_the_command_lines_form_and_slips():
         results.returns_of("m", "gros")
     with pytest.raises(netedge.InputError, match="goes in prices="):
         netedge.run(PRICES)
+
+
+def test_the_holdout_of_a_blend_shows_the_purge_of_the_model_in_it():
+    config = with_prices(PRICES)
+    config["evaluation"] = config["evaluation"] | {"holdout_start": "2021-01-01"}
+    config["strategies"] |= {"s": {"score": "ret_5d"}, "b": {"blend": ["m", "s"]}}
+    assert "Training stops early" in netedge.holdout(config, "b").report.read_text("utf-8")

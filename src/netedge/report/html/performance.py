@@ -233,6 +233,10 @@ def folds(run: Run) -> Iterator[Chart]:
             "Training lies on both sides of validation. The gaps are the split's other test "
             f"windows, the purge of {horizon} and the embargo."
         )
+    elif not any(map(_fits_a_model, run.config["strategies"].values())):
+        training, purged = table.select("fold", start="train_start", end="val_start"), None
+        tested = table.select("fold", start="val_start", end="val_end")
+        purging = "No model is fitted, so nothing needs purging: tuning uses the whole window."
     else:
         training, purged, tested = (
             table.select("fold", start=start, end=end)
@@ -242,9 +246,6 @@ def folds(run: Run) -> Iterator[Chart]:
             f"Training stops early enough that its last label, {horizon} long, resolves before "
             "validation."
         )
-        if not run.has("feature_weights"):
-            purged, training = None, table.select("fold", start="train_start", end="val_start")
-            purging = "No model is fitted, so nothing needs purging: tuning uses the whole window."
     parts = [("training", training, ch.FAINT), ("purged", purged, "#E69F00")]
     parts.append(("validation", tested, "#39414A"))
     yield Chart(
@@ -257,6 +258,10 @@ def folds(run: Run) -> Iterator[Chart]:
             "yaxis": ch.fold_axis(table.height, autorange="reversed"),
         },
     )
+
+
+def _fits_a_model(strategy: Spec) -> bool:
+    return "model" in strategy or "model" in strategy.get("tune", {}).get("grid", ())
 
 
 def _spans(name: str, rows: pl.DataFrame, colour: str) -> Spec:

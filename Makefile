@@ -1,10 +1,14 @@
-# Needs only Python 3.11 or later. uv is installed into .tools, and the project into .venv.
+# Needs only Python 3.14 or later. uv is installed into .tools, and the project into .venv.
 PYTHON ?= python3
 UV := .tools/bin/uv
-SYNC := $(UV) sync --quiet --frozen --inexact --compile-bytecode --python .tools/bin/python
+SYNC := $(UV) sync --quiet --frozen --inexact --compile-bytecode
 BIN := .venv/bin
 
-.PHONY: run test smoke lint docs bench install install-dev
+# A module with a .pxd file is compiled, and is built again when either file changes.
+HEADERS := $(shell find src -name '*.pxd')
+COMPILED := $(HEADERS) $(wildcard $(HEADERS:.pxd=.py)) hatch_build.py
+
+.PHONY: run test test-peers test-wheel smoke lint docs bench install install-dev
 
 run: install
 	$(BIN)/bt run configs/etfs.yaml
@@ -12,10 +16,15 @@ run: install
 test: install-dev
 	$(BIN)/pytest -q -n auto
 
+test-peers: install-dev
+	UV_PROJECT_ENVIRONMENT=.venv-peers $(SYNC) --no-dev --group peers
+	.venv-peers/bin/pytest -q tests/peers
+
+test-wheel: $(UV)
+	UV=$(abspath $(UV)) scripts/test_wheel.sh
+
 smoke: install
-	runs=$$(mktemp -d) && trap 'rm -r "$$runs"' EXIT && export BT_RUNS_DIR="$$runs" && \
-	$(BIN)/bt run configs/etfs.yaml --max-symbols 20 --max-folds 2 --no-cache && \
-	$(BIN)/bt sweep --cost-bps 5,10,20 --no-cache
+	scripts/smoke.sh $(abspath $(BIN))/bt
 
 lint: install-dev
 	$(UV) lock --check --quiet
@@ -30,13 +39,21 @@ docs: install-dev
 bench: install-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# Only the optimiser needs the Python of .python-version, so this one will do where that is missing.
 install: $(UV)
-	$(SYNC) --no-dev
-	$(BIN)/python -m compileall -q src
+	$(SYNC) --no-dev --python "$$($(UV) python find 2>/dev/null || echo .tools/bin/python)"
+	@$(MAKE) --silent .venv/compiled
+	@$(BIN)/python -m compileall -q src
 
 install-dev: $(UV)
 	$(SYNC)
-	$(BIN)/python -m compileall -q src
+	@$(MAKE) --silent .venv/compiled
+	@$(BIN)/python -m compileall -q src
+
+.venv/compiled: $(COMPILED)
+	$(UV) pip install --quiet --python $(BIN)/python hatchling setuptools
+	$(BIN)/python hatch_build.py
+	touch $@
 
 $(UV):
 	$(PYTHON) -m venv .tools

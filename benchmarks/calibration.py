@@ -21,9 +21,9 @@ import polars as pl
 from netedge.config.load import load_config
 from netedge.store.run import Run
 from netedge.store.runs_folder import RunsFolder
-from netedge.studies.options import Options
-from netedge.studies.run import run
-from netedge.studies.sweep import sweep
+from netedge.workflows.options import Options
+from netedge.workflows.run import run
+from netedge.workflows.sweep import sweep
 
 SYMBOLS, YEAR, MONTH = 40, 252, 21
 JUDGED_YEARS = 8
@@ -101,7 +101,7 @@ class Trial:
     information_ratio: float
 
     @classmethod
-    def of(cls, result: Run) -> "Trial":
+    def of(cls, result: Run) -> Trial:
         (verdict,) = result.verdict["strategies"]
         table = result.table("sweep" if result.has("sweep") else "summary")
         row = table.row(verdict["row"] or 0, named=True)

@@ -44,17 +44,17 @@ def with_pandas(path):
 
 
 def with_netedge(path):
+    from netedge.backtest.prepare import prepare, read_inputs
     from netedge.config.feature_sets import read_sets
     from netedge.config.load import load_config
-    from netedge.core.journal import Journal
-    from netedge.studies.backtest.study import prepare, read_inputs
+    from netedge.core.progress import Progress
 
     config = {"data": {"prices": path}, "strategies": {"equal": {"portfolio": {"rule": "all"}}}}
-    experiment, journal = load_config(config).experiment, Journal()
-    study = prepare(experiment, read_inputs(experiment, journal), journal.warn)
+    experiment, progress = load_config(config).experiment, Progress()
+    study = prepare(experiment, read_inputs(experiment, progress), progress.warn)
     names = list(read_sets(["price"]))
-    rows = study.scorer.engine(range(study.panel.n_bars)).rows(
-        [study.catalog.feature(n) for n in names]
+    rows = study.dataset.scorer.engine(range(study.panel.n_bars)).rows(
+        [study.dataset.catalog.feature(n) for n in names]
     )
     return dict(zip(names, rows.reshape(len(names), *study.eligible.shape), strict=True))
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # pytest-xdist already fills the cores
-os.environ.setdefault("NUMBA_DISABLE_JIT", "1")  # compiling vectorbt takes longer than running it
 
 
 @pytest.fixture(autouse=True)

@@ -11,13 +11,14 @@ import numpy as np
 import polars as pl
 import yaml
 
+from netedge.backtest.prepare import prepare, read_inputs
+from netedge.backtest.study import Study
 from netedge.cli.app import main
 from netedge.config.load import load_config
-from netedge.core.journal import Journal
+from netedge.core.progress import Progress
 from netedge.store.run import Run
-from netedge.studies.backtest.study import Study, prepare, read_inputs
-from netedge.studies.options import Options
-from netedge.studies.run import run
+from netedge.workflows.options import Options
+from netedge.workflows.run import run
 
 ROOT = Path(__file__).parent.parent
 CONFIGS = ROOT / "configs"
@@ -74,8 +75,8 @@ def backtest(prices: pl.DataFrame | str, strategies: dict, **sections) -> Run:
 
 def study_of(prices: pl.DataFrame | str, **sections) -> Study:
     config = config_of(prices, {"equal": {"portfolio": {"rule": "all"}}}, **sections)
-    experiment, journal = load_config(config).experiment, Journal()
-    return prepare(experiment, read_inputs(experiment, journal), journal.warn)
+    experiment, progress = load_config(config).experiment, Progress()
+    return prepare(experiment, read_inputs(experiment, progress), progress.warn)
 
 
 def rows_of(result: Run, table: str, strategy: str) -> pl.DataFrame:

@@ -104,7 +104,7 @@ def test_bad_input_exits_2_and_leaves_nothing(study, arguments, message):
 
 
 def test_slow_bars_need_a_fill_and_a_horizon():
-    months = (np.datetime64("2010-01") + np.arange(80)).astype("datetime64[D]")
+    months = (np.datetime64("2010-01") + np.arange(80).astype("m8[M]")).astype("datetime64[D]")
     prices = long_table(months, close=random_closes(0, 80, 6))
     study = write_config(config_of(prices, STRATEGIES, evaluation={"n_splits": 2}))
     assert "label.horizon" in bt("run", study).err

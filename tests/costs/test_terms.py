@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 from netedge.config.load import load_config
 from netedge.core.errors import InputError
-from netedge.studies.options import Options
-from netedge.studies.sweep import sweep
+from netedge.workflows.options import Options
+from netedge.workflows.sweep import sweep
 from tests.portfolio.trading import market, steady, traded
 from tests.support import CONFIGS, backtest, bt, config_of, long_table, saved, weekdays
 

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from netedge.core.errors import InputError
-from netedge.data.predictions import read_predictions
 from netedge.data.settings import DatedSource
+from netedge.data.sources.predictions import read_predictions
 from tests.data.inputs import flat, inputs_of, listed, written
 from tests.support import backtest, long_table, study_of, weekdays
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kurtosis
 
-from netedge.data.samples import sample_table
+from netedge.data.samples.markets import sample_table
 from tests.support import study_of
 
 

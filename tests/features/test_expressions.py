@@ -71,7 +71,7 @@ def test_a_grid_computes_each_shared_window_once_and_nothing_unused(monkeypatch)
         return sma(x, n)
 
     monkeypatch.setitem(OPERATORS, "sma", replace(OPERATORS["sma"], definition=counted))
-    monkeypatch.setattr("netedge.core.tasks.CORES", 1)
+    monkeypatch.setattr("netedge.runtime.tasks.CORES", 1)
     grid = {"params.fast": "2..5", "params.slow": "4..8"}
     strategy = {"score": "quick - sma(close, slow)", "tune": {"grid": grid}}
     define = {"quick": "sma(close, fast)", "unused": "sma(close, 99)"}
@@ -89,9 +89,9 @@ def test_every_feature_of_a_set_has_values(name, columns):
     scale = {"open": (0.99, 1.01), "high": (1.01, 1.03), "low": (0.97, 0.99), "volume": (1e3, 1e4)}
     others = {column: CLOSE * rng.uniform(*scale[column], CLOSE.shape) for column in columns}
     study = study_of(long_table(close=CLOSE, **others))
-    nodes = [study.catalog.feature(feature) for feature in read_sets([name])]
+    nodes = [study.dataset.catalog.feature(feature) for feature in read_sets([name])]
     assert len(set(nodes)) == len(nodes) >= 48
-    assert np.isfinite(study.scorer.engine(range(400)).rows(nodes)[:, -6:]).all()
+    assert np.isfinite(study.dataset.scorer.engine(range(400)).rows(nodes)[:, -6:]).all()
 
 
 def test_a_users_own_set_and_exclusions_reach_the_model():

@@ -28,8 +28,8 @@ def evaluate(texts, grids, **sections):
     groups = saved(pl.DataFrame({"symbol": symbols, "sector": SECTOR[: len(symbols)]}))
     study = study_of(long_table(**grids), data={"groups": groups}, **sections)
     bars = range(study.panel.n_bars)
-    nodes = [study.catalog.parse(text) for text in texts]
-    return study.scorer.engine(bars).grids(nodes, np.array(bars))
+    nodes = [study.dataset.catalog.parse(text) for text in texts]
+    return study.dataset.scorer.engine(bars).grids(nodes, np.array(bars))
 
 
 def wilder(series):

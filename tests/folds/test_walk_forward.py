@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from netedge.core.errors import ConfigError
-from netedge.core.panel import Panel
+from netedge.data.panel import Panel
 from netedge.folds.combinatorial import combinatorial_paths, inner_combinatorial_folds
 from netedge.folds.fold import Fold
 from netedge.folds.frequency import periods_per_year

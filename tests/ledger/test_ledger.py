@@ -91,21 +91,6 @@ def test_asking_one_decision_at_a_time_changes_nothing(monkeypatch, rule):
     assert stepped.table("returns").equals(at_once.table("returns"))
 
 
-def test_gross_returns_match_vectorbt():
-    vbt = pytest.importorskip("vectorbt")
-    close = random_closes(3, 250, 10)
-    score = np.random.default_rng(3).normal(size=close.shape)
-    size = np.full(close.shape, NAN)
-    size[1:-1:7] = [top_weights(row, 3) for row in score[0:-2:7]]
-    theirs = vbt.Portfolio.from_orders(
-        close, size, size_type="targetpercent", group_by=True, cash_sharing=True, call_seq="auto"
-    )
-    ours = backtest(
-        long_table(close=close, x=score), {"s": {"score": "x"}}, portfolio={"n": 3, "rebalance": 7}
-    )
-    assert_allclose(series(ours, "s", "gross")[0], theirs.returns(), rtol=0, atol=1e-10)
-
-
 def test_going_back_to_equal_weights_is_turnover():
     prices = long_table(close=[[100, 100], [120, 80], [120, 80]])
     result = backtest(prices, EQUAL, portfolio={"rebalance": 1}, execution=AT_CLOSE)

@@ -31,7 +31,7 @@ def test_a_stop_is_judged_at_a_close_between_rebalances(stop, fill, hit, sold):
     run = traded(one(PATH), ONCE | stop, execution={"fill": fill})
     assert run.events() == [(hit, *stop, 0)]
     assert (run.rows[-1], run.after[-1, 0]) == (sold, 0)
-    assert run.outcome.decisions.tolist() == [0]
+    assert run.simulation.decisions.tolist() == [0]
 
 
 def test_stops_read_prices_and_not_returns_above_cash():
@@ -42,7 +42,7 @@ def test_stops_read_prices_and_not_returns_above_cash():
 def test_a_stopped_short_stays_flat_until_its_signal_changes():
     scores = [-1, -1, -1, -1, 0, -1, -1, -1, -1, -1]
     run = traded(one(PATH, scores), {"rule": "threshold", "enter": 1, "stop_loss": 0.15})
-    assert_allclose(run.outcome.traded[0, :6], [1, 0, 1.5, 0, 0, 1])
+    assert_allclose(run.simulation.traded[0, :6], [1, 0, 1.5, 0, 0, 1])
 
 
 def test_a_stop_does_not_block_a_reversal():
@@ -99,7 +99,7 @@ def test_stops_with_halts_match_a_watch_kept_bar_by_bar(fill, seed):
         close, orders.get, fill=fill, open_=grids["open"], scale=lambda bar: (bar - lag) % 10 == 0
     )
     assert {kind for _, kind, _ in run.events()} >= {"stop_loss", "trailing_stop"}
-    assert_allclose([run.outcome.gross[0], run.outcome.traded[0]], expected, atol=1e-12)
+    assert_allclose([run.simulation.gross[0], run.outcome.traded[0]], expected, atol=1e-12)
 
 
 def test_a_run_lists_its_stops():

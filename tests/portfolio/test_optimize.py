@@ -41,7 +41,7 @@ def test_no_portfolio_beats_it_at_the_costs_that_the_ledger_charges():
 def test_it_trades_less_as_costs_rise_and_at_last_not_at_all():
     prices = long_table(**market(7, 200, 6))
     runs = [traded(prices, OPTIMIZE, costs={"bps": bps}) for bps in (0, 100, 5000)]
-    free, dear, never = (run.outcome.traded.sum() for run in runs)
+    free, dear, never = (run.simulation.traded.sum() for run in runs)
     assert free > dear > never == 0
 
 
@@ -66,7 +66,7 @@ def test_a_failed_solve_keeps_the_holdings_and_is_reported(monkeypatch):
         return solve(problem, **settings)
 
     monkeypatch.setattr(cp.Problem, "solve", second_fails)
-    monkeypatch.setattr("netedge.studies.judging.verdict._SMALL_JOB", 0)
+    monkeypatch.setattr("netedge.verdict.judge._SMALL_JOB", 0)
     run = backtest(long_table(**market(6, 93, 4)), {"s": {"score": "abs(x)"}}, portfolio=OPTIMIZE)
     assert run.table("events").cast(str)["timestamp", "event"].rows() == [
         ("2020-01-01", "lacked_data"),

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from netedge.config.load import load_config
-from netedge.studies.options import Options
-from netedge.studies.sweep import sweep
+from netedge.workflows.options import Options
+from netedge.workflows.sweep import sweep
 from tests.portfolio.trading import market, sectors, traded
 from tests.support import CONFIGS, backtest, bt, config_of, long_table
 
@@ -81,7 +81,7 @@ def test_weight_caps_hold(portfolio, seed):
 @pytest.mark.parametrize("portfolio", [{}, HEDGED | {"band": 0.02}, {"weighting": "inverse_vol"}])
 def test_the_turnover_cap_holds(portfolio, seed):
     run = run_of(market(seed, ragged=True), portfolio | {"max_turnover": 0.1, "rebalance": 3})
-    turnover = run.outcome.traded[0][run.outcome.traded[0] > 0][1:-1] / 2
+    turnover = run.simulation.traded[0][run.simulation.traded[0] > 0][1:-1] / 2
     assert turnover.max() == pytest.approx(0.1, abs=1e-6)
     if "rule" not in portfolio:
         assert run.after.min() == 0
@@ -101,8 +101,8 @@ def test_the_turnover_cap_holds(portfolio, seed):
     ],
 )
 def test_each_row_of_a_sweep_equals_a_run(monkeypatch, portfolio, grid):
-    monkeypatch.setattr("netedge.studies.judging.verdict._SMALL_JOB", 0)
-    monkeypatch.setattr("netedge.studies.judging.verdict._WORTH_A_WAIT", 0)
+    monkeypatch.setattr("netedge.verdict.judge._SMALL_JOB", 0)
+    monkeypatch.setattr("netedge.verdict.judge._WORTH_A_WAIT", 0)
     grids, data = market(4, ragged=True), sectors(*GROUPS)
     config = config_of(
         long_table(**grids), {"s": {"score": "x"}}, portfolio=BASE | portfolio, data=data
@@ -124,7 +124,7 @@ def test_state_carries_across_the_folds_of_a_tuned_strategy(portfolio):
         run_of(grids, portfolio, strategy=strategy, evaluation=evaluation, execution={})
         for strategy in (None, tuned)
     )
-    assert len(refitted.result.plan.stints) == 4
+    assert len(refitted.result.schedule.segments) == 4
     assert_allclose(refitted.after, fixed.after, atol=1e-14)
 
 

@@ -16,7 +16,7 @@ def panel_of(times):
 
 
 def sessions(first, last):
-    days = np.arange(np.datetime64(first), np.datetime64(last) + 1)
+    days = np.arange(np.datetime64(first), np.datetime64(last) + np.timedelta64(1, "D"))
     return panel_of(days[np.is_busday(days, holidays=HOLIDAYS)])
 
 

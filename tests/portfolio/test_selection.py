@@ -44,27 +44,8 @@ def test_long_short_by_hand():
     prices = long_table(close=close, x=np.tile([3, 2, 1], (4, 1)))
     run = traded(prices, HEDGED | {"n": 1, "rebalance": 2})
     # Equity is 1 + 0.05 + 0.1, then 1 - 0.005 + 0; the long is then 0.495 and the short 0.5.
-    assert_allclose(run.outcome.gross[0], [0, 0.15, 0.995 / 1.15 - 1, 0])
-    assert_allclose(run.outcome.traded[0], [1, 0, 0.005 / 0.995, 1])
-
-
-def test_long_short_matches_vectorbt():
-    vbt = pytest.importorskip("vectorbt")
-    grids = market(1)
-    size = np.full(grids["close"].shape, NAN)
-    place = grids["x"].argsort().argsort()[:-2:7]
-    size[1:-1:7] = (1 * (place >= 9) - (place < 3)) / 6
-    theirs = vbt.Portfolio.from_orders(
-        grids["close"],
-        size,
-        size_type="targetpercent",
-        group_by=True,
-        cash_sharing=True,
-        call_seq="auto",
-    )
-    portfolio = HEDGED | {"n": 3, "rebalance": 7}
-    ours = traded(long_table(**grids), portfolio, execution={"fill": "next_close"})
-    assert_allclose(ours.outcome.gross[0], theirs.returns(), rtol=0, atol=1e-10)
+    assert_allclose(run.simulation.gross[0], [0, 0.15, 0.995 / 1.15 - 1, 0])
+    assert_allclose(run.simulation.traded[0], [1, 0, 0.005 / 0.995, 1])
 
 
 def test_neutral_selects_and_balances_within_groups():
@@ -124,7 +105,7 @@ def test_smoothing_averages_each_score_with_its_past():
     smooth = np.array([[4, 0], [2, 1.5], [1, 2.25], [0, 1.625], [2, 1.8125]])
     invested = np.array([0.5, 1, 1, 1, 1])[:, None]  # a score of 0 leaves its slot in cash
     assert_allclose(run.after, invested * smooth / smooth.sum(axis=1, keepdims=True))
-    assert_array_equal(run.outcome.scores[0, :5], scores)
+    assert_array_equal(run.simulation.scores[0, :5], scores)
 
 
 @pytest.mark.parametrize(

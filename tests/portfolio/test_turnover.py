@@ -12,7 +12,7 @@ SWITCH = [[2, 1], [1, 2], [1, 2], [1, 2]]
 def test_a_cap_spares_the_first_entry_and_the_last_exit():
     run = traded(steady(SWITCH), {"n": 1, "max_turnover": 0.4})
     assert_allclose(run.after, [[1, 0], [0.6, 0.4], [0.2, 0.8], [0, 1]])
-    assert_allclose(run.outcome.traded[0], [1, 0.8, 0.8, 0.4, 1])
+    assert_allclose(run.simulation.traded[0], [1, 0.8, 0.8, 0.4, 1])
 
 
 def test_coming_back_from_cash_is_capped():
@@ -29,7 +29,7 @@ def test_partial_trading_goes_part_of_the_way_and_closes_the_last_remnant():
 def test_a_band_leaves_small_drifts_alone():
     prices = long_table(close=[[100, 100], [104, 96], [120, 80], [120, 80]])
     run = traded(prices, {"rule": "all", "band": 0.05}, strategy={})
-    assert_allclose(run.outcome.traded[0], [1, 0, 0.2, 1])
+    assert_allclose(run.simulation.traded[0], [1, 0, 0.2, 1])
 
 
 def test_a_band_opens_and_closes_positions_and_borrows_nothing():
@@ -44,7 +44,7 @@ def test_a_halted_holding_takes_none_of_the_cap():
     run = traded(prices, {"n": 2, "max_turnover": 0.1})
     assert run.after[1, 0] == 0.5
     assert run.after[1].sum() == pytest.approx(1)
-    assert run.outcome.traded[0, 1] == pytest.approx(0.2)
+    assert run.simulation.traded[0, 1] == pytest.approx(0.2)
 
 
 def test_a_weight_cap_comes_before_the_turnover_cap():

@@ -120,7 +120,7 @@ def test_a_failed_weighting_keeps_the_holdings(monkeypatch):
     portfolio = {"n": 3, "weighting": "hrp", "rebalance": 25, "max_weight": 0.5}
     run = traded(long_table(**market(0, 80)), portfolio)
     assert run.events() == [(0, "lacked_data", None), (50, "failed_solve", None)]
-    assert run.outcome.failed_solves.tolist() == [1]
+    assert run.simulation.failed_solves.tolist() == [1]
     assert_allclose(run.after[2], run.before[2])
     assert run.after[2].sum() == pytest.approx(1)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from netedge.backtest.prepare import prepare, read_inputs
+from netedge.backtest.result import Result, backtest
+from netedge.backtest.runner import Runner
 from netedge.config.load import load_config
-from netedge.studies.backtest.result import Result, backtest
-from netedge.studies.backtest.runner import Runner
-from netedge.studies.backtest.study import prepare, read_inputs
-from netedge.studies.options import Options, resources_for
+from netedge.workflows.options import Options, resources_for
 from tests.support import config_of, long_table, random_closes, saved
 
 AT_CLOSE = {"fill": "same_close"}
@@ -21,8 +21,8 @@ class Traded:
     warnings: list[str]
 
     def __post_init__(self):
-        self.outcome = self.result.outcome
-        self.ledger = self.outcome.ledgers[0]
+        self.simulation = self.result.simulation
+        self.ledger = self.simulation.ledgers[0]
         fills = self.ledger.fills
         self.rows, self.before, self.after = fills.row[1:-1], fills.before[1:-1], fills.after[1:-1]
         self.costs = {name: cost[0] for name, cost in self.result.performance.cost_terms.items()}
@@ -42,9 +42,9 @@ def traded(prices, portfolio=None, *, strategy=None, execution=AT_CLOSE, **secti
     config = config_of(prices, {"s": strategy}, portfolio=shared, execution=execution, **sections)
     experiment, options = load_config(config).experiment, Options(use_cache=False)
     with resources_for(options) as resources:
-        journal = options.journal
-        study = prepare(experiment, read_inputs(experiment, journal), journal.warn)
-        return Traded(backtest(Runner(study, resources))[0], journal.warnings)
+        progress = options.progress
+        study = prepare(experiment, read_inputs(experiment, progress), progress.warn)
+        return Traded(backtest(Runner(study, resources))[0], progress.warnings)
 
 
 def steady(scores, **grids) -> pl.DataFrame:

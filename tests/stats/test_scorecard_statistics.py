@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from netedge.stats.figures import track_record
+from netedge.metrics.figures import track_record
 from netedge.stats.inference import probabilistic_sharpe
+from netedge.stats.quantiles import QuantilePortfolios
 from netedge.stats.ranking import average_ranks, information_coefficient
-from netedge.stats.strata import Strata
 
 
 @pytest.mark.parametrize(("periods", "years"), [(252, 2.73), (52, 2.83), (12, 3.24)])
@@ -37,18 +37,18 @@ def test_groups_are_of_equal_count_and_cover_every_symbol(seed):
     rng = np.random.default_rng(seed)
     scores, returns = rng.normal(size=(2, 20, 37))
     scores[rng.random(scores.shape) < 0.3] = np.nan
-    strata = Strata.of(scores, returns, 4)
-    assert np.ptp(strata.counts, axis=1).max() <= 1
+    quantiles = QuantilePortfolios.of(scores, returns, 4)
+    assert np.ptp(quantiles.counts, axis=1).max() <= 1
     totals = np.where(np.isnan(scores), 0, returns).sum(axis=1)
-    assert_allclose((strata.counts * strata.returns).sum(axis=1), totals)
-    assert strata.order == pytest.approx(stats.spearmanr(range(4), strata.returns.mean(0))[0])
+    assert_allclose((quantiles.counts * quantiles.returns).sum(axis=1), totals)
+    assert quantiles.order == pytest.approx(stats.spearmanr(range(4), quantiles.returns.mean(0))[0])
 
 
 def test_a_yes_or_no_score_still_has_a_top_and_a_bottom():
-    strata = Strata.of(
+    quantiles = QuantilePortfolios.of(
         np.array([[0.0, 0, 0, 1, 1, 1], [1] * 6]), np.tile(np.arange(6.0), (2, 1)), 5
     )
-    assert_allclose(strata.top_minus_bottom, [3, np.nan])
+    assert_allclose(quantiles.top_minus_bottom, [3, np.nan])
 
 
 def test_large_grids_are_ranked_in_batches_to_the_same_result():
@@ -57,5 +57,5 @@ def test_large_grids_are_ranked_in_batches_to_the_same_result():
     scores[0, rng.random(labels.shape) < 0.1] = np.nan
     one_by_one = [information_coefficient(scores[:, bar], labels[bar]) for bar in range(300)]
     assert_allclose(information_coefficient(scores, labels), np.transpose(one_by_one))
-    last = Strata.of(scores[0, -1:], labels[-1:], 5)
-    assert_allclose(Strata.of(scores[0], labels, 5).returns[-1:], last.returns)
+    last = QuantilePortfolios.of(scores[0, -1:], labels[-1:], 5)
+    assert_allclose(QuantilePortfolios.of(scores[0], labels, 5).returns[-1:], last.returns)

@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
 
+from netedge.backtest import result, study
 from netedge.config.load import Override, load_config
 from netedge.core.errors import InputError
-from netedge.core.memory import require_memory
 from netedge.data import grids
+from netedge.runtime.memory import require_memory
 from netedge.signals import fitting, user_code
 from netedge.store.cache import DiskCache
-from netedge.studies.backtest import result, study
-from netedge.studies.options import Options
-from netedge.studies.run import run
+from netedge.workflows.options import Options
+from netedge.workflows.run import run
 from tests.support import bt, config_of, long_table, random_closes
 
 MODEL = "from sklearn.linear_model import Ridge\ndef Mine():\n    return Ridge(alpha={})\n"
@@ -168,7 +168,7 @@ class Trap:
 
 def test_a_rerun_reuses_the_fits_that_had_finished(rerun, fits, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("netedge.core.tasks.CORES", 1)
+        patch.setattr("netedge.runtime.tasks.CORES", 1)
         fit = fitting._fit
 
         def interrupted(design, task):

@@ -17,12 +17,12 @@ from netedge.config.load import Config, ConfigSource, Override, load_config
 from netedge.config.problems import validate
 from netedge.config.variation import split_key
 from netedge.core.errors import InputError, StudyWarning
-from netedge.core.journal import Journal
+from netedge.core.progress import Progress
 from netedge.core.settings import Moment
 from netedge.data.settings import Source
 from netedge.store.runs_folder import RunsFolder
-from netedge.studies.judging.floors import Floor, parse_floors
-from netedge.studies.options import Options
+from netedge.verdict.thresholds import MetricThreshold, parse_thresholds
+from netedge.workflows.options import Options
 
 Overrides = Mapping[str, Any] | Sequence[Override | str]
 """Dotted keys and their values, or `KEY=VALUE` as `--set` takes it."""
@@ -35,7 +35,7 @@ class How(TypedDict, total=False):
     runs_dir: str | Path | None
     cache: bool
     scheduler: str | None
-    journal: Journal
+    progress: Progress
     """Hears of stages and warnings. By default, warnings are raised as `StudyWarning`."""
 
 
@@ -53,11 +53,11 @@ def run(
     estimator object. What misses a floor of `fail_under`, such as `dsr=0.95`, is listed in the
     results' `shortfalls`. Bad input raises `InputError`.
     """
-    from netedge.studies.run import run
+    from netedge.workflows.run import run
 
     loaded = _loaded(config, prices, overrides)
-    floors = _floors(fail_under, loaded.experiment.strategies)
-    return Results(run(loaded, _options(how)).path, floors)
+    thresholds = _thresholds(fail_under, loaded.experiment.strategies)
+    return Results(run(loaded, _options(how)).path, thresholds)
 
 
 def sweep(
@@ -72,12 +72,12 @@ def sweep(
     **how: Unpack[How],
 ) -> Results:
     """Run a config at each cost level, and over a grid such as `{"portfolio.n": [5, 10]}`."""
-    from netedge.studies.sweep import sweep
+    from netedge.workflows.sweep import sweep
 
     loaded = _loaded(config, prices, overrides)
-    floors = _floors(fail_under, loaded.experiment.strategies)
+    thresholds = _thresholds(fail_under, loaded.experiment.strategies)
     keys = {**(grid or {}), **({} if cost_bps is None else {"costs.bps": cost_bps})}
-    return Results(sweep(loaded, plain(keys), _options(how), where).path, floors)
+    return Results(sweep(loaded, plain(keys), _options(how), where).path, thresholds)
 
 
 def audit(
@@ -89,11 +89,11 @@ def audit(
     **how: Unpack[How],
 ) -> Results:
     """Search for look-ahead, and run every test of the verdict. A finding is a shortfall."""
-    from netedge.studies.audit import audit
+    from netedge.workflows.audit import audit
 
     loaded = _loaded(config, prices, overrides)
-    floors = _floors(fail_under, loaded.experiment.strategies)
-    return Results(audit(loaded, _options(how)).path, floors)
+    thresholds = _thresholds(fail_under, loaded.experiment.strategies)
+    return Results(audit(loaded, _options(how)).path, thresholds)
 
 
 def holdout(
@@ -106,11 +106,11 @@ def holdout(
     **how: Unpack[How],
 ) -> Results:
     """Test one strategy on the holdout. Every look is recorded."""
-    from netedge.studies.holdout import holdout
+    from netedge.workflows.holdout import holdout
 
     loaded = _loaded(config, prices, overrides)
-    floors = _floors(fail_under, [strategy] if strategy else loaded.experiment.strategies)
-    return Results(holdout(loaded, strategy, _options(how)).path, floors)
+    thresholds = _thresholds(fail_under, [strategy] if strategy else loaded.experiment.strategies)
+    return Results(holdout(loaded, strategy, _options(how)).path, thresholds)
 
 
 def orders(
@@ -127,7 +127,7 @@ def orders(
     **how: Unpack[How],
 ) -> Results:
     """One strategy's `targets` and `orders` tables. `holdings` is a path or a frame."""
-    from netedge.studies.orders import Account, orders
+    from netedge.workflows.orders import Account, orders
 
     moment = validate(RootModel[Moment | None], as_of, ("--as-of",)).root
     held = None if holdings is None else validate(Source, holdings, ("--holdings",))
@@ -150,7 +150,7 @@ def factors(
     **how: Unpack[How],
 ) -> Results:
     """Screen features. `source` is a config, or a panel (a path or a frame) with a `target`."""
-    from netedge.studies.factors.screen import screen
+    from netedge.workflows.factors import screen
 
     keys = {
         "target": target,
@@ -177,8 +177,8 @@ def _loaded(config: ConfigSource, prices: Any, overrides: Overrides) -> Config:
     return load_config(plain(config), _changes(prices, overrides))
 
 
-def _floors(fail_under: Iterable[str], strategies: Collection[str]) -> list[Floor]:
-    return parse_floors([fail_under] if isinstance(fail_under, str) else fail_under, strategies)
+def _thresholds(fail_under: Iterable[str], strategies: Collection[str]) -> list[MetricThreshold]:
+    return parse_thresholds([fail_under] if isinstance(fail_under, str) else fail_under, strategies)
 
 
 def _changes(prices: Any, overrides: Overrides) -> list[Override]:
@@ -192,7 +192,7 @@ def _changes(prices: Any, overrides: Overrides) -> list[Override]:
     return [*first, *(Override.parse(one) if isinstance(one, str) else one for one in overrides)]
 
 
-class _WarningJournal(Journal):
+class _WarningProgress(Progress):
     def on_warning(self, message: str) -> None:
         warnings.warn_explicit(message, StudyWarning, "netedge", 0)
 
@@ -206,5 +206,5 @@ def _options(how: How) -> Options:
         runs_folder=RunsFolder.at(how.get("runs_dir")),
         use_cache=how.get("cache", True),
         scheduler=how.get("scheduler"),
-        journal=how.get("journal") or _WarningJournal(),
+        progress=how.get("progress") or _WarningProgress(),
     )

@@ -11,7 +11,7 @@ from netedge.report.contents import contents
 from netedge.report.markdown import markdown
 from netedge.store.run import REPORT, Run
 from netedge.store.runs_folder import writing
-from netedge.studies.judging.floors import Floor, shortfalls
+from netedge.verdict.thresholds import MetricThreshold, shortfalls
 
 
 class _Table:
@@ -20,7 +20,7 @@ class _Table:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, results: "Results | None", owner: type) -> pl.DataFrame:
+    def __get__(self, results: Results | None, owner: type) -> pl.DataFrame:
         if results is None or not results.has(self._name):
             # Python's own error, so that hasattr and a notebook's inspector work.
             known = f" This one has: {', '.join(results.tables)}." if results else ""
@@ -43,14 +43,14 @@ class Results(Run):
     tuning = _Table()
     scorecard = _Table()
 
-    def __init__(self, path: Path, floors: Sequence[Floor] = ()) -> None:
+    def __init__(self, path: Path, thresholds: Sequence[MetricThreshold] = ()) -> None:
         super().__init__(path)
-        self._floors = floors
+        self._thresholds = thresholds
 
     @property
     def shortfalls(self) -> list[str]:
         """Why the command line would exit 1: findings of look-ahead, and floors that are missed."""
-        return list(shortfalls(self, self._floors))
+        return list(shortfalls(self, self._thresholds))
 
     @property
     def warnings(self) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from netedge.core.errors import InputError
-from netedge.data.frames import is_frame
+from netedge.data.readers.frames import is_frame
 from netedge.signals.user_code import name_object
 
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 if TYPE_CHECKING:
     from netedge.api.calls import How
-    from netedge.core.journal import Journal
+    from netedge.core.progress import Progress
 
 ConfigPath = Annotated[Path, Argument(metavar="CONFIG", help="The experiment's YAML file.")]
 RunName = Annotated[
@@ -44,13 +44,13 @@ Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
 
 
 def how(
-    out: Out, runs_dir: RunsDir, no_cache: NoCache, scheduler: Scheduler, journal: "Journal"
-) -> "How":
+    out: Out, runs_dir: RunsDir, no_cache: NoCache, scheduler: Scheduler, progress: Progress
+) -> How:
     """These options as the API takes them."""
     return {
         "out": out,
         "runs_dir": runs_dir,
         "cache": not no_cache,
         "scheduler": scheduler,
-        "journal": journal,
+        "progress": progress,
     }

@@ -1,7 +1,5 @@
 """Results go to stdout; progress, warnings and errors go to stderr."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,11 +9,11 @@ from rich.console import Console
 from rich.text import Text
 from typer import Exit
 
-from netedge.core.journal import Journal
-from netedge.report.formats import printable
+from netedge.core.formats import printable
+from netedge.core.progress import Progress
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress as LiveBars
 
     from netedge.report.blocks import Block
     from netedge.store.run import Run
@@ -68,36 +66,37 @@ def exit_on(shortfalls: list[str]) -> None:
         raise Exit(1)
 
 
-class _ShownJournal(Journal):
+class _ShownProgress(Progress):
     """A live bar for each stage on a terminal; elsewhere, a line for each."""
 
-    def __init__(self, console: Console, progress: Progress | None) -> None:
+    def __init__(self, console: Console, bars: LiveBars | None) -> None:
         super().__init__()
-        self._console, self._progress = console, progress
+        self._console, self._bars = console, bars
 
     def on_stage(self, name: str) -> None:
-        if self._progress:
+        if self._bars:
             self.on_progress(1, 1)
-            self._progress.add_task(name, total=None)
+            self._bars.add_task(name, total=None)
         elif name not in self.seconds:
             print_note("", "", f"{name}...", self._console)
 
     def on_progress(self, done: int, total: int) -> None:
-        if self._progress and self._progress.task_ids:
-            self._progress.update(self._progress.task_ids[-1], completed=done, total=total)
+        if self._bars and self._bars.task_ids:
+            self._bars.update(self._bars.task_ids[-1], completed=done, total=total)
 
     def on_warning(self, message: str) -> None:
         print_warning(message, self._console)
 
 
 @contextmanager
-def shown_journal() -> Iterator[Journal]:
+def shown_progress() -> Iterator[Progress]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _ShownJournal(console, None)
+        yield _ShownProgress(console, None)
         return
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import BarColumn, SpinnerColumn, TextColumn, TimeElapsedColumn
+    from rich.progress import Progress as LiveBars
 
     columns = SpinnerColumn(), TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
-        yield _ShownJournal(console, progress)
+    with LiveBars(*columns, console=console, transient=True, redirect_stdout=False) as bars:
+        yield _ShownProgress(console, bars)

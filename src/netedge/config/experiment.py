@@ -86,9 +86,7 @@ class Experiment(Settings):
                 own = strategy.portfolio.model_dump(mode="json", exclude_unset=True)
             written = values["strategies"][name] | {"portfolio": own}
             if strategy.model and not (strategy.tune and "model" in strategy.tune.grid):
-                written["params"] = (
-                    dict(strategy.fitted_model().recipe.defaults) | written["params"]
-                )
+                written["params"] = dict(strategy.fitted_model().spec.defaults) | written["params"]
             values["strategies"][name] = {
                 key: value for key, value in written.items() if value != {}
             }

@@ -27,7 +27,7 @@ class Override:
     """Whether it takes the place of a mapping, rather than merging into it."""
 
     @classmethod
-    def parse(cls, text: str, option: str = "--set") -> "Override":
+    def parse(cls, text: str, option: str = "--set") -> Override:
         """`KEY=VALUE`, where the value is YAML."""
         key, equals, value = text.partition("=")
         if not equals or not key.strip():

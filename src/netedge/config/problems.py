@@ -1,14 +1,12 @@
 """Pydantic's errors in the config's own terms."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from netedge.core.errors import ConfigError, Key, Problem, suggest
-
-SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
 _EXPECTED = {
     "model_type": "expected a mapping of keys",
@@ -27,7 +25,7 @@ _EXPECTED = {
 }
 
 
-def validate(model: type[SettingsT], values: Any, at: Key = ()) -> SettingsT:
+def validate[Model: BaseModel](model: type[Model], values: Any, at: Key = ()) -> Model:
     """The settings, or a ConfigError with everything that is wrong. `at` is where they stand."""
     try:
         return model.model_validate(values)

@@ -9,7 +9,7 @@ from netedge.config.experiment import Experiment
 from netedge.config.load import Config, Override, load_config
 from netedge.core.errors import ConfigError, Key, Problem
 from netedge.core.settings import SAMPLE_PREFIX
-from netedge.data.frames import is_frame
+from netedge.data.readers.frames import is_frame
 
 # An experiment must have strategies and prices. Screening reads no strategy, nor a panel any price.
 _NO_STRATEGY = {

@@ -12,17 +12,17 @@ from netedge.core.settings import Settings, Written, absolute_path, one_of
 from netedge.data.settings import DatedSource
 from netedge.features.expression import Expression, names_in
 from netedge.features.settings import Names
+from netedge.metrics.registry import METRICS
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
 from netedge.signals import user_code
 from netedge.signals.models import MODELS, Model
-from netedge.stats.metrics import METRICS
 
 SOURCES = ("score", "model", "predictions", "weights", "blend")
 """The keys that say where a strategy's scores come from. It has one at most."""
 
 
-class Predictions(DatedSource):
+class PredictionsSource(DatedSource):
     kind: Literal["score", "probability"] = Field(
         "score", description="A probability is centred on 0.5 before it meets a threshold."
     )
@@ -81,7 +81,9 @@ class Strategy(Settings):
     model: Annotated[str, BeforeValidator(_model_name)] | None = Field(
         None, description="A model of the library, an import path, or `FILE.py:CLASS`."
     )
-    predictions: Predictions | None = Field(None, description="A file of timestamp, symbol, score.")
+    predictions: PredictionsSource | None = Field(
+        None, description="A file of timestamp, symbol, score."
+    )
     weights: DatedSource | None = Field(
         None, description="A file of timestamp, symbol, weight: each date's whole portfolio."
     )

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic import BaseModel
+
 from netedge.config.document import merge, nested
 from netedge.config.experiment import Experiment
 from netedge.config.grid import Choice, choices
-from netedge.config.problems import SettingsT, validate
+from netedge.config.problems import validate
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Key, Problem, suggest
 from netedge.portfolio.settings import RULES, Portfolio
@@ -18,7 +20,9 @@ def split_key(dotted: str) -> Key:
     return (*head.split("."), "tune", "grid", tail) if grid else tuple(dotted.split("."))
 
 
-def varied(settings: SettingsT, changes: Iterable[Choice], at: Key = ()) -> list[SettingsT]:
+def varied[Model: BaseModel](
+    settings: Model, changes: Iterable[Choice], at: Key = ()
+) -> list[Model]:
     """The settings with each choice of values, checked like the settings themselves."""
     base = settings.model_dump(by_alias=True, exclude_unset=True, warnings=False)
     results = []

@@ -1,7 +1,7 @@
 """Array types, and the few array idioms that several stages need."""
 
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,6 @@ Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Times = NDArray[np.datetime64]
-
-ArrayT = TypeVar("ArrayT", bound=NDArray[Any])
 
 
 def last_true(mask: Bools, axis: int = 0) -> NDArray[np.int32]:
@@ -25,7 +23,7 @@ def last_true(mask: Bools, axis: int = 0) -> NDArray[np.int32]:
     return index
 
 
-def forward_fill(values: ArrayT, known: Bools, axis: int = 0) -> ArrayT:
+def forward_fill[Array: NDArray[Any]](values: Array, known: Bools, axis: int = 0) -> Array:
     """Carry each known value forward along `axis`. The first cell counts as known."""
     if known.all():
         return values
@@ -39,7 +37,7 @@ def divide(top: Floats | float, bottom: Floats | float) -> Floats:
         return finite(np.asarray(np.true_divide(top, bottom)))
 
 
-def finite(values: ArrayT) -> ArrayT:
+def finite[Array: NDArray[Any]](values: Array) -> Array:
     """Turn infinities into missing values, in place."""
     np.copyto(values, np.nan, where=np.isinf(values))
     return values

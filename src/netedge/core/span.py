@@ -22,7 +22,7 @@ class Span:
     unit: str | None = None
 
     @classmethod
-    def parse(cls, value: object) -> "Span":
+    def parse(cls, value: object) -> Span:
         if isinstance(value, Span):
             return value
         # A lower-case m is refused: it is minutes to some and months to others.

@@ -7,12 +7,12 @@ import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Floats, divide, forward_fill
-from netedge.core.panel import Panel
 from netedge.costs.settings import CostRates
+from netedge.data.panel import Panel
 
 
 @dataclass(frozen=True, eq=False)
-class Pricing:
+class CostModel:
     """Grids are (bars, symbols), as known at each close. They are None for terms not asked for."""
 
     costs: CostRates

@@ -12,7 +12,7 @@ import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, as_slice
 from netedge.core.errors import ConfigError, Problem, listing
-from netedge.costs.pricing import Pricing
+from netedge.costs.pricing import CostModel
 
 _BP = 10_000
 
@@ -58,72 +58,77 @@ class Tariff:
 
 
 def tariffs(
-    pricing: Pricing, bar: Ints, column: Ints, at_open: Bools | bool = False
+    cost_model: CostModel, bar: Ints, column: Ints, at_open: Bools | bool = False
 ) -> dict[str, Tariff]:
     """Each term's tariff for these trades. One at the open knows only the bar before."""
-    costs, known = pricing.costs, bar - at_open
+    costs, known = cost_model.costs, bar - at_open
     terms = {"bps": Tariff(costs.bps / _BP)}
-    if pricing.half_spread_bps is not None:
+    if cost_model.half_spread_bps is not None:
         key = "spreads" if costs.half_spread_bps is None else "half_spread_bps"
-        spread = _required(pricing, key, pricing.half_spread_bps, known, column)
+        spread = _required(cost_model, key, cost_model.half_spread_bps, known, column)
         terms["spread"] = Tariff(spread / _BP)
     if costs.per_share is not None or costs.min_commission is not None:
-        price = pricing.share_price[bar, column]
+        price = cost_model.share_price[bar, column]
         if np.any(at_open):
-            fields = pricing.panel.fields
+            fields = cost_model.panel.fields
             opening = fields["open"][bar, column] / fields["close"][bar, column]
             price = price * np.where(at_open & (opening > 0), opening, 1)
-        least = (costs.min_commission or 0) / pricing.capital
+        least = (costs.min_commission or 0) / cost_model.capital
         terms["commission"] = Tariff((costs.per_share or 0) / price, minimum=least)
-    if pricing.illiquidity is not None:
-        slope = _required(pricing, "impact", pricing.illiquidity, known, column)
-        terms["impact"] = Tariff(impact=(costs.impact or 0) * pricing.capital**0.5 * slope)
+    if cost_model.illiquidity is not None:
+        slope = _required(cost_model, "impact", cost_model.illiquidity, known, column)
+        terms["impact"] = Tariff(impact=(costs.impact or 0) * cost_model.capital**0.5 * slope)
     return terms
 
 
-def borrow_rates(pricing: Pricing, bar: Ints, column: Ints) -> Floats:
+def borrow_rates(cost_model: CostModel, bar: Ints, column: Ints) -> Floats:
     """What a short in each symbol costs for one bar."""
-    assert pricing.borrow_bps is not None
-    yearly = _required(pricing, "borrow_bps", pricing.borrow_bps, bar, column)
-    return yearly / (_BP * pricing.periods_per_year)
+    assert cost_model.borrow_bps is not None
+    yearly = _required(cost_model, "borrow_bps", cost_model.borrow_bps, bar, column)
+    return yearly / (_BP * cost_model.periods_per_year)
 
 
-def financing_rate(pricing: Pricing) -> float:
+def financing_rate(cost_model: CostModel) -> float:
     """What borrowed cash costs for one bar, on top of the risk-free rate."""
-    return (pricing.costs.financing_bps or 0) / (_BP * pricing.periods_per_year)
+    return (cost_model.costs.financing_bps or 0) / (_BP * cost_model.periods_per_year)
 
 
-def price(trading: Trading, pricing: Pricing) -> dict[str, Floats]:
+def price(trading: Trading, cost_model: CostModel) -> dict[str, Floats]:
     """Each term's cost as a share of equity, (variants, bars)."""
     # The flat term needs no list of trades, which is what keeps a large sweep quick.
-    terms = {"bps": trading.traded * (pricing.costs.bps / _BP)}
-    if _has_tariffs(pricing):
+    terms = {"bps": trading.traded * (cost_model.costs.bps / _BP)}
+    if _has_tariffs(cost_model):
         trades = trading.trades
-        for name, tariff in tariffs(pricing, trades.bar, trades.column, trades.at_open).items():
+        for name, tariff in tariffs(cost_model, trades.bar, trades.column, trades.at_open).items():
             if name not in terms:
                 per_fill = np.bincount(trades.fill, tariff.of(trades.size), len(trading.weights))
                 terms[name] = trading.on_bars(per_fill.astype(float))
-    return terms | dict(_holding_terms(trading, pricing))
+    return terms | dict(_holding_terms(trading, cost_model))
 
 
-def _has_tariffs(pricing: Pricing) -> bool:
+def _has_tariffs(cost_model: CostModel) -> bool:
     nothing = np.zeros(0, np.int64)
-    return len(tariffs(pricing, nothing, nothing)) > 1
+    return len(tariffs(cost_model, nothing, nothing)) > 1
 
 
-def _holding_terms(trading: Trading, pricing: Pricing) -> Iterator[tuple[str, Floats]]:
-    if pricing.borrow_bps is not None:
+def _holding_terms(trading: Trading, cost_model: CostModel) -> Iterator[tuple[str, Floats]]:
+    if cost_model.borrow_bps is not None:
         shorts = np.maximum(-trading.weights, 0)
-        yearly = _charged(trading, pricing, "borrow_bps", shorts, pricing.borrow_bps)
-        yield "borrow", yearly / (_BP * pricing.periods_per_year)
-    if pricing.costs.financing_bps is not None:
+        yearly = _charged(trading, cost_model, "borrow_bps", shorts, cost_model.borrow_bps)
+        yield "borrow", yearly / (_BP * cost_model.periods_per_year)
+    if cost_model.costs.financing_bps is not None:
         longs = trading.carried(np.maximum(trading.weights, 0))
-        yield "financing", np.maximum(longs - 1, 0) * financing_rate(pricing)
-    if pricing.funding is not None:
-        yield "funding", _charged(trading, pricing, "funding", trading.weights, pricing.funding)
+        yield "financing", np.maximum(longs - 1, 0) * financing_rate(cost_model)
+    if cost_model.funding is not None:
+        yield (
+            "funding",
+            _charged(trading, cost_model, "funding", trading.weights, cost_model.funding),
+        )
 
 
-def _charged(trading: Trading, pricing: Pricing, key: str, part: Floats, rates: Floats) -> Floats:
+def _charged(
+    trading: Trading, cost_model: CostModel, key: str, part: Floats, rates: Floats
+) -> Floats:
     """What (fills, symbols) positions pay at (bars, symbols) rates, none of them missing."""
     rates = rates[as_slice(trading.bars)]
     missing = np.isnan(rates)
@@ -136,19 +141,19 @@ def _charged(trading: Trading, pricing: Pricing, key: str, part: Floats, rates: 
         everyone = np.arange(missing.shape[1])
         suspects = np.flatnonzero(missing[rows[0]] & part.any(axis=0))
         column = next(c for c in suspects if rows[0] in lacking(missing & (everyone == c)))
-        raise _no_data(pricing, key, rows[:1] + trading.bars.start, np.array([column]))
+        raise _no_data(cost_model, key, rows[:1] + trading.bars.start, np.array([column]))
     return trading.carried(part, np.nan_to_num(rates))
 
 
-def _required(pricing: Pricing, key: str, grid: Floats, bar: Ints, column: Ints) -> Floats:
+def _required(cost_model: CostModel, key: str, grid: Floats, bar: Ints, column: Ints) -> Floats:
     values = grid[bar, column]
     if (missing := np.isnan(values)).any():
-        raise _no_data(pricing, key, bar[missing], column[missing])
+        raise _no_data(cost_model, key, bar[missing], column[missing])
     return values
 
 
-def _no_data(pricing: Pricing, key: str, bar: Ints, column: Ints) -> ConfigError:
-    panel = pricing.panel
+def _no_data(cost_model: CostModel, key: str, bar: Ints, column: Ints) -> ConfigError:
+    panel = cost_model.panel
     columns, first = np.unique(column, return_index=True)
     where = listing(
         f"{panel.symbols[c]} on {panel.when(b)}" for c, b in zip(columns, bar[first], strict=True)

@@ -9,12 +9,12 @@ import polars as pl
 from netedge.core import limits
 from netedge.core.arrays import Floats, Times, slices
 from netedge.core.errors import InputError, listing
-from netedge.core.journal import Warn
-from netedge.core.memory import require_memory
-from netedge.core.tasks import on_threads
-from netedge.data.names import KEYS, symbol_key
+from netedge.core.progress import Warn
+from netedge.data.readers.names import KEYS, symbol_key
+from netedge.data.readers.tables import refuse_conflicts
 from netedge.data.settings import Source
-from netedge.data.tables import refuse_conflicts
+from netedge.runtime.memory import require_memory
+from netedge.runtime.tasks import on_threads
 
 _ROWS_AT_ONCE = 250_000
 

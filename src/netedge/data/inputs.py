@@ -9,19 +9,19 @@ import polars as pl
 
 from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import ConfigError, InputError, Problem, listing, suggest
-from netedge.core.journal import Warn
-from netedge.core.panel import Panel, usual_gap
-from netedge.data import yahoo
-from netedge.data.benchmark import with_benchmark
-from netedge.data.feature_files import read_features
-from netedge.data.files import fingerprint
-from netedge.data.groups import Groups, read_groups
+from netedge.core.progress import Warn
 from netedge.data.joins import Joined
-from netedge.data.membership import read_membership
+from netedge.data.panel import Panel, usual_gap
 from netedge.data.prices import Prices, read_prices
-from netedge.data.rates import read_rates
-from netedge.data.samples import is_simulated
+from netedge.data.readers import yahoo
+from netedge.data.readers.files import fingerprint
+from netedge.data.samples.markets import is_simulated
 from netedge.data.settings import BenchmarkSource, Data, Universe, sources_in
+from netedge.data.sources.benchmark import with_benchmark
+from netedge.data.sources.feature_files import read_features
+from netedge.data.sources.groups import Groups, read_groups
+from netedge.data.sources.rates import read_rates
+from netedge.data.universe import read_membership
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ def load_inputs(
     universe: Universe,
     stop: datetime | None,
     warn: Warn,
-    progress: yahoo.Progress = lambda done, total: None,
+    progress: yahoo.OnProgress = lambda done, total: None,
 ) -> Inputs:
     """Read the sources. Bars at or after `stop` are dropped here, so nothing later can see them."""
     prices = load_prices(data, universe, stop, warn, progress)
@@ -53,7 +53,7 @@ def load_inputs(
 
 
 def load_prices(
-    data: Data, universe: Universe, stop: datetime | None, warn: Warn, progress: yahoo.Progress
+    data: Data, universe: Universe, stop: datetime | None, warn: Warn, progress: yahoo.OnProgress
 ) -> Prices:
     """The price table alone. A download that is missing is made first."""
     if yahoo.is_missing(data.prices):

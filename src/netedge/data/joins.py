@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints, Times, finite, slices
 from netedge.core.errors import InputError, listing
-from netedge.core.journal import Warn
-from netedge.core.panel import DAY, Panel, Zone, usual_gap
+from netedge.core.progress import Warn
 from netedge.core.span import Span
-from netedge.data.names import symbol_key
+from netedge.data.panel import DAY, Panel, Zone, usual_gap
+from netedge.data.readers.names import symbol_key
+from netedge.data.readers.tables import Request, read, refuse_conflicts, symbols_of
 from netedge.data.settings import DatedSource, Source
-from netedge.data.tables import Request, read, refuse_conflicts, symbols_of
 
 _READ_CELLS = 16_000_000  # how much of a wide file is in memory at once
 _FOR_GOOD = Span(900, "Y")
@@ -77,7 +77,7 @@ def require_same_clock(zone: Zone, source: Source, panel: Panel) -> None:
         )
 
 
-def standing(source: Source) -> DatedSource:
+def history(source: Source) -> DatedSource:
     """With rows that stay current until they are replaced, unless it has a `max_age`."""
     if not isinstance(source, DatedSource):
         source = DatedSource(path=source.path, stamp=source.stamp)
@@ -223,7 +223,8 @@ def _expiry(
     # A row from before the panel is older than its first bar, by a count that nobody knows.
     stop = np.where(published > bar_times[0] - bar_spacing, first + 1, 0)
     if max_age and not max_age.unit:
-        return np.where(stop > 0, stop + max_age.count, 0)
+        aged: Ints = np.where(stop > 0, stop + max_age.count, 0)
+        return aged
     # A lag in bars delays publication too, and age counts from there.
     delay = bar_times[np.minimum(first, len(bar_times) - 1)] - published
     waited = first > np.searchsorted(bar_times, published)
@@ -233,4 +234,5 @@ def _expiry(
     spacing = own_spacing(published, columns, bar_times[-1])
     if spacing <= bar_spacing * 1.2:
         return stop
-    return np.maximum(stop, np.searchsorted(bar_times, start + spacing * 1.5, side="right"))
+    expiry: Ints = np.maximum(stop, np.searchsorted(bar_times, start + spacing * 1.5, side="right"))
+    return expiry

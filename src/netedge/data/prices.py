@@ -8,14 +8,21 @@ import polars as pl
 
 from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import InputError, listing
-from netedge.core.journal import Warn
-from netedge.core.panel import Panel
+from netedge.core.progress import Warn
 from netedge.data import adjust
-from netedge.data.block import WRITTEN_TIME
 from netedge.data.grids import one_spelling, to_grids
-from netedge.data.names import BAR_FIELDS, FRED_YIELD, FRENCH_MISSING, KEYS, RETURNS, key_of
+from netedge.data.panel import Panel
+from netedge.data.readers.names import BAR_FIELDS, FRED_YIELD, FRENCH_MISSING, KEYS, RETURNS, key_of
+from netedge.data.readers.rows import WRITTEN_TIME
+from netedge.data.readers.tables import (
+    LongTable,
+    Request,
+    missing_column,
+    read,
+    refuse_conflicts,
+    symbols_of,
+)
 from netedge.data.settings import PriceSource
-from netedge.data.tables import Request, Table, missing_column, read, refuse_conflicts, symbols_of
 from netedge.data.total_return import ACTIONS, total_return
 
 _REQUEST = Request(
@@ -133,7 +140,7 @@ def _kept(rows: pl.DataFrame, condition: pl.Expr | None) -> pl.DataFrame:
     return rows.filter(condition)
 
 
-def _with_basis(table: Table, source: PriceSource) -> tuple[pl.DataFrame, str]:
+def _with_basis(table: LongTable, source: PriceSource) -> tuple[pl.DataFrame, str]:
     """The numeric columns, and the one that decides returns: `close`, `ret` or `fwd_ret`."""
     keys = pl.selectors.by_name(*KEYS, WRITTEN_TIME, require_all=False)
     rows = table.rows.select(keys | pl.selectors.numeric() | pl.selectors.boolean()).collect()
@@ -165,7 +172,7 @@ def _with_basis(table: Table, source: PriceSource) -> tuple[pl.DataFrame, str]:
     return rows, returns[0 if has_prices else -1]
 
 
-def _refuse_rates(table: Table, source: PriceSource) -> None:
+def _refuse_rates(table: LongTable, source: PriceSource) -> None:
     if source.values:
         return
     if "value" in table.percents:
@@ -180,7 +187,7 @@ def _refuse_rates(table: Table, source: PriceSource) -> None:
         )
 
 
-def _refuse_impossible(panel: Panel, basis: str, table: Table, source: PriceSource) -> None:
+def _refuse_impossible(panel: Panel, basis: str, table: LongTable, source: PriceSource) -> None:
     def named(grid: Floats, bad: Bools) -> str:
         cells = np.argwhere(bad)
         some = (f"{panel.symbols[s]} on {panel.when(b)} ({grid[b, s]:g})" for b, s in cells[:5])
@@ -251,7 +258,7 @@ def _with_endings(panel: Panel, endings: pl.DataFrame | None) -> Panel:
     return panel
 
 
-def _stamped(panel: Panel, table: Table, source: PriceSource) -> Panel:
+def _stamped(panel: Panel, table: LongTable, source: PriceSource) -> Panel:
     if not panel.intraday:
         return panel
     at_open = key_of(table.columns["timestamp"]) == "opentime"

@@ -20,7 +20,7 @@ from pydantic import (
 from netedge.core.errors import suggest
 from netedge.core.settings import SAMPLE_PREFIX, Location, Moment, Settings, listed
 from netedge.core.span import AnySpan
-from netedge.data.frames import FramePath, frame_path, is_frame
+from netedge.data.readers.frames import FramePath, frame_path, is_frame
 
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
 Values = Literal["prices", "returns", "percent_returns"]

@@ -4,18 +4,18 @@ import numpy as np
 
 from netedge.core.arrays import Floats, divide, finite
 from netedge.core.errors import InputError, listing
-from netedge.core.journal import Warn
+from netedge.core.progress import Warn
 from netedge.data import adjust
 from netedge.data.grids import Grids
-from netedge.data.names import RETURNS, key_of
+from netedge.data.readers.names import RETURNS, key_of
+from netedge.data.readers.tables import LongTable
 from netedge.data.settings import PriceSource
-from netedge.data.tables import Table
 
 ACTIONS = ("dividend", "split", "price_factor")
 
 
 def total_return(
-    grids: Grids, basis: str, table: Table, source: PriceSource, warn: Warn
+    grids: Grids, basis: str, table: LongTable, source: PriceSource, warn: Warn
 ) -> tuple[dict[str, Floats], Floats | None]:
     """The panel's fields, and its forward returns. No return is left among the fields."""
     fields, forward = dict(grids.fields), None
@@ -61,7 +61,7 @@ def _adjusted(
     adjusted: Floats | None,
     actions: dict[str, Floats],
     symbols: tuple[str, ...],
-    table: Table,
+    table: LongTable,
     source: PriceSource,
     warn: Warn,
 ) -> tuple[Floats, str]:

@@ -4,7 +4,7 @@ import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Floats, divide
-from netedge.stats.ranking import average_ranks, places
+from netedge.stats.ranking import average_ranks, ordinal_ranks
 
 
 def rank(x: Floats) -> Floats:
@@ -40,4 +40,4 @@ def winsorize(x: Floats, share: float) -> Floats:
 
 
 def top(x: Floats, n: int) -> Floats:
-    return np.where(np.isnan(x), np.nan, places(x) < n)
+    return np.where(np.isnan(x), np.nan, ordinal_ranks(x) < n)

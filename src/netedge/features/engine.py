@@ -17,12 +17,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints, Singles, as_slice, finite, last_true, slices
-from netedge.core.panel import HALT_BARS
-from netedge.core.tasks import on_threads
 from netedge.data.inputs import Inputs
+from netedge.data.panel import HALT_BARS
 from netedge.features.expression import OF
 from netedge.features.node import COLUMN, CONSTANT, FIELD, Node, in_order
 from netedge.features.operators import OPERATORS
+from netedge.runtime.tasks import on_threads
 
 _CHUNK_CELLS = 80_000
 _MEMO_BYTES = 200_000_000
@@ -242,7 +242,8 @@ class _Stage:
         grid = self.whole[node.key]
         if grid.flags.c_contiguous:
             return grid.take(chunk.cells)
-        return grid[np.divmod(chunk.cells, grid.shape[1])]
+        packed: Floats = grid[np.divmod(chunk.cells, grid.shape[1])]
+        return packed
 
     def _compute(self, node: Node, inputs: list[Floats], chunk: _Chunk) -> Floats:
         operator = OPERATORS[node.operator]

@@ -101,7 +101,7 @@ def _tree(text: str) -> ast.expr:
     except SyntaxError as error:
         start = (error.offset or len(text) + 1) - 1
         raise _marked(f"not an expression: {error.msg}", text, start, start + 1) from None
-    except (RecursionError, MemoryError):  # how Python's parser says that its stack is full
+    except RecursionError, MemoryError:  # how Python's parser says that its stack is full
         raise ExpressionError(_TOO_DEEP) from None
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from netedge.core.arrays import Bools, Floats, divide
 from netedge.core.errors import ConfigError, Problem, suggest
-from netedge.core.panel import Panel
 from netedge.data.inputs import Inputs
+from netedge.data.panel import Panel
 from netedge.features import crosssection
 from netedge.features.engine import Engine
 from netedge.features.node import FIELD, Node

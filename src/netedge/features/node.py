@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from netedge.core.tasks import content_key
+from netedge.runtime.tasks import content_key
 
 Option = float | str | None
 
@@ -16,7 +16,7 @@ class Node:
     __slots__ = ("depth", "inputs", "key", "operator", "options")
 
     def __init__(
-        self, operator: str, inputs: tuple["Node", ...] = (), options: tuple[Option, ...] = ()
+        self, operator: str, inputs: tuple[Node, ...] = (), options: tuple[Option, ...] = ()
     ) -> None:
         self.operator = operator
         self.inputs = inputs

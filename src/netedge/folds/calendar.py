@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from netedge.core.panel import DAY, Panel, usual_gap
 from netedge.core.span import Span
+from netedge.data.panel import DAY, Panel, usual_gap
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations, pairwise
 
 from netedge.core.errors import ConfigError, Problem
-from netedge.core.panel import Panel
+from netedge.data.panel import Panel
 from netedge.folds.calendar import Calendar
 from netedge.folds.fold import Fold
 from netedge.folds.settings import Evaluation

@@ -23,7 +23,7 @@ class Window:
     views: tuple[range, ...]
     """Features are computed within each view apart. The last one holds `bars`."""
 
-    def folds_within(self, bars: range | None) -> "Window":
+    def folds_within(self, bars: range | None) -> Window:
         """With only the folds that are tested on `bars`, unless that is None."""
         folds = tuple(fold for fold in self.folds if bars is None or fold.test.start in bars)
         return replace(self, folds=folds)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from netedge.core.panel import Panel
+from netedge.data.panel import Panel
 from netedge.folds.calendar import Calendar
 from netedge.folds.fold import Fold
 from netedge.folds.settings import Evaluation

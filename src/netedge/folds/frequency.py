@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netedge.core.panel import DAY, Panel
+from netedge.data.panel import DAY, Panel
 
 
 def periods_per_year(panel: Panel) -> float:

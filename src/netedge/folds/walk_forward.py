@@ -5,8 +5,8 @@ from itertools import count, pairwise
 import numpy as np
 
 from netedge.core.errors import ConfigError, Problem
-from netedge.core.panel import Panel
 from netedge.core.span import Span
+from netedge.data.panel import Panel
 from netedge.folds.calendar import Calendar, Edge
 from netedge.folds.fold import Fold
 from netedge.folds.settings import Evaluation, HoldoutEvaluation

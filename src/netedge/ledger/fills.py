@@ -24,7 +24,7 @@ class Book:
     """(variants,)"""
 
     @classmethod
-    def flat(cls, n_variants: int, n_symbols: int) -> "Book":
+    def flat(cls, n_variants: int, n_symbols: int) -> Book:
         return cls(np.zeros((n_variants, n_symbols)), np.zeros(n_variants, np.int64))
 
     def at_close(self, market: Market, row: int) -> Floats:
@@ -47,7 +47,7 @@ class Fills:
     """(fills,) equity at this fill over equity at the one before, in cash units."""
 
     @classmethod
-    def merged(cls, parts: list["Fills"]) -> "Fills":
+    def merged(cls, parts: list[Fills]) -> Fills:
         """Join parts that are in time order."""
         columns = [np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)]
         order = np.argsort(columns[0], kind="stable")
@@ -139,7 +139,7 @@ class _Room:
     """(orders,) the size of the others."""
 
     @classmethod
-    def of(cls, target: Floats, outright: Bools) -> "_Room":
+    def of(cls, target: Floats, outright: Bools) -> _Room:
         stuck, size = ~outright & ~np.isnan(target), np.abs(target)
         ordered = np.maximum(size.sum(axis=1, where=outright), 1e-300)
         return cls(stuck, size.sum(axis=1, where=stuck), ordered)

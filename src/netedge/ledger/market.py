@@ -11,7 +11,7 @@ import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, as_slice
 from netedge.core.errors import ConfigError, Problem
-from netedge.core.panel import DAY, Panel
+from netedge.data.panel import DAY, Panel
 from netedge.ledger.settings import Execution, Fill
 
 WORTHLESS = 1e-30  # stands in for a price of zero, which could not be divided by
@@ -54,7 +54,7 @@ class Market:
     def any_ends(self) -> bool:
         return bool((self.cash_from <= self.final_row).any())
 
-    def until(self, row: int) -> "Market":
+    def until(self, row: int) -> Market:
         """As it stands at a row's close. An order placed then is filled on paper, at that close."""
         stop = row + 1
         order_row = _rows_later(self.thin[:stop], self.execution.delay, stop)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from netedge.core.arrays import Floats
 from netedge.core.settings import Settings
-from netedge.portfolio.buckets import Buckets, share
+from netedge.portfolio.grouping import Grouping, share
 
 _ROUNDING = 1e-13
 
@@ -31,7 +31,7 @@ class Caps:
     symbol: Floats | None
     """(variants, 1, 1)"""
     group: Floats | None
-    groups: Buckets
+    groups: Grouping
 
     def __bool__(self) -> bool:
         return self.symbol is not None or self.group is not None
@@ -44,16 +44,16 @@ class Caps:
             weights = weights * (self.group / np.maximum(self._in_group(weights), self.group))
         return weights
 
-    def respread(self, weights: Floats, within: Buckets) -> Floats:
+    def respread(self, weights: Floats, within: Grouping) -> Floats:
         """With what is over a cap passed to the others of its side and bucket, as far as it fits.
 
         If one side cannot place it all, the other shrinks in proportion, so a hedge stays a hedge.
         """
-        wanted = [np.maximum(weights, 0), np.maximum(-weights, 0)]
-        placed = [self._poured(side, within) for side in wanted]
+        sides = [np.maximum(weights, 0), np.maximum(-weights, 0)]
+        placed = [self._poured(side, within) for side in sides]
         kept = [
             1 - share(within.total(asked - side), within.total(asked))
-            for asked, side in zip(wanted, placed, strict=True)
+            for asked, side in zip(sides, placed, strict=True)
         ]
         least = np.minimum(*kept)
         return placed[0] * share(least, kept[0]) - placed[1] * share(least, kept[1])
@@ -73,7 +73,7 @@ class Caps:
         longs, shorts = (self.groups.total(np.maximum(side * weights, 0)) for side in (1, -1))
         return np.where(weights > 0, longs, shorts)
 
-    def _poured(self, sizes: Floats, within: Buckets) -> Floats:
+    def _poured(self, sizes: Floats, within: Grouping) -> Floats:
         full = np.zeros(sizes.shape, bool)
         while True:
             trimmed = self.trimmed(sizes)

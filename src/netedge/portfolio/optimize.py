@@ -7,7 +7,7 @@ from pydantic import Field
 
 from netedge.core.arrays import Floats, Ints
 from netedge.costs.terms import borrow_rates, financing_rate, tariffs
-from netedge.portfolio.buckets import Buckets
+from netedge.portfolio.grouping import Grouping
 from netedge.portfolio.rule import Decisions
 from netedge.portfolio.solver import NEAR_ZERO, minimised, variance
 from netedge.portfolio.targets import TARGET_KEYS, TargetKeys, TargetRule
@@ -53,11 +53,11 @@ class Optimize(TargetRule[OptimizeKeys]):
 
     def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
         assert held is not None
-        bars, buckets = decisions.bars, self.buckets(decisions.bars)
+        bars, grouping = decisions.bars, self.grouping(decisions.bars)
         volatility = self.risk.volatility(bars)[0]
         usable = volatility > 0
-        if buckets.codes is not None:
-            usable &= buckets.codes[0] > 0
+        if grouping.codes is not None:
+            usable &= grouping.codes[0] > 0
         decisions = self.with_data(decisions, usable[None])
         targets = np.zeros((len(self.variants), *decisions.priced.shape))
         for variant, scores in enumerate(decisions.by_variant(decisions.scores)[:, 0]):
@@ -85,10 +85,10 @@ class Optimize(TargetRule[OptimizeKeys]):
         stuck: Floats,
     ) -> Floats | None:
         """The best weights of `columns`, beside the `stuck` weights of what cannot be traded."""
-        pricing, horizon = self.context.pricing, keys.horizon or 1
+        cost_model, horizon = self.context.cost_model, keys.horizon or 1
         covariance = self.risk.covariance(bars[0], columns)
         at = np.full(len(columns), bars[0])
-        charges = tariffs(pricing, at, columns).values()
+        charges = tariffs(cost_model, at, columns).values()
         linear, impact = (
             sum((getattr(tariff, part) for tariff in charges), np.zeros(len(columns)))
             for part in ("linear", "impact")
@@ -101,10 +101,10 @@ class Optimize(TargetRule[OptimizeKeys]):
                 trading += impact @ cp.power(trade, 1.5)
             longs = weights if keys.long_only else cp.pos(weights)
             a_bar = keys.risk_aversion / 2 * variance(cp, weights, covariance)
-            if financing := financing_rate(pricing):
+            if financing := financing_rate(cost_model):
                 a_bar += financing * cp.pos(cp.sum(longs) + stuck.clip(0).sum() - 1)
-            if not keys.long_only and pricing.costs.borrow_bps:
-                a_bar += borrow_rates(pricing, at, columns) @ cp.neg(weights)
+            if not keys.long_only and cost_model.costs.borrow_bps:
+                a_bar += borrow_rates(cost_model, at, columns) @ cp.neg(weights)
             loss = horizon * a_bar + keys.cost_aversion * trading - expected @ weights
             return _IN_PERCENT * loss, self._limits(cp, weights, keys, bars, columns, stuck)
 
@@ -116,18 +116,18 @@ class Optimize(TargetRule[OptimizeKeys]):
     def _limits(
         self, cp: Any, weights: Any, keys: OptimizeKeys, bars: Ints, columns: Ints, stuck: Floats
     ) -> list[Any]:
-        def members(buckets: Buckets) -> Floats:
+        def members(grouping: Grouping) -> Floats:
             """(buckets, columns) ones and zeros."""
-            return np.array([np.isin(columns, part) for part in buckets.split(0, columns)], float)
+            return np.array([np.isin(columns, part) for part in grouping.split(0, columns)], float)
 
         room = max(keys.gross - np.abs(stuck).sum(), 0)
-        in_bucket = members(self.buckets(bars))
+        in_group = members(self.grouping(bars))
         if keys.long_only:
             sides = [weights]
-            limits = [weights >= 0, in_bucket @ weights <= room * in_bucket.mean(axis=1)]
+            limits = [weights >= 0, in_group @ weights <= room * in_group.mean(axis=1)]
         else:
             sides = [cp.pos(weights), cp.neg(weights)]
-            limits = [cp.norm1(weights) <= room, in_bucket @ weights == 0]
+            limits = [cp.norm1(weights) <= room, in_group @ weights == 0]
         if keys.max_weight:
             limits += [side <= keys.max_weight for side in sides]
         if keys.max_group_weight:

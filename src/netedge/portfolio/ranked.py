@@ -11,7 +11,7 @@ from netedge.core.arrays import Bools, Floats, Ints
 from netedge.features.expression import Expression
 from netedge.portfolio import weighting
 from netedge.portfolio.allocation import ALLOCATIONS
-from netedge.portfolio.buckets import Buckets
+from netedge.portfolio.grouping import Grouping
 from netedge.portfolio.rule import Context, Decisions, Rule
 from netedge.portfolio.selection import Members, Ranking
 from netedge.portfolio.targets import TARGET_KEYS, VOLATILITY_KEYS, TargetKeys, TargetRule
@@ -66,40 +66,40 @@ class TopN(TargetRule[RankedKeys]):
         self._members.release(stopped)
 
     def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
-        buckets = self.buckets(decisions.bars)
+        grouping = self.grouping(decisions.bars)
         sizes, usable = self._market_sizes(decisions.bars)
-        if buckets.codes is not None:
-            usable = (buckets.codes > 0) & (True if usable is None else usable)
+        if grouping.codes is not None:
+            usable = (grouping.codes > 0) & (True if usable is None else usable)
         if usable is not None:
             decisions = self.with_data(decisions, usable)
         allowed = {side: self._allowed(decisions, side) for side in self.sides}
-        slots = self._select(decisions, buckets, allowed)
+        slots = self._select(decisions, grouping, allowed)
         filled = {side: slots[side] & allowed[side] for side in self.sides}
         self._members.note(filled)
 
         weights = []
         for side in self.sides:
-            own = self._own_sizes(decisions, side, filled[side], buckets)
+            own = self._own_sizes(decisions, side, filled[side], grouping)
             weights.append(
-                weighting.spread(sizes if own is None else own, filled[side], slots[side], buckets)
+                weighting.spread(sizes if own is None else own, filled[side], slots[side], grouping)
             )
         targets = weights[0] if len(weights) == 1 else (weights[0] - weights[1]) / 2
         targets *= self.each("gross")
         if self._weighting in ALLOCATIONS:
-            for variant, decision in np.argwhere(np.isnan(targets).any(axis=2)):
+            for variant, decision in np.argwhere(np.isnan(targets).any(axis=2)).tolist():
                 targets[variant, decision] = np.nan
                 self.note_failed_solve(variant, decisions.bars[decision])
         return targets
 
     def _select(
-        self, decisions: Decisions, buckets: Buckets, allowed: dict[int, Bools]
+        self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools]
     ) -> dict[int, Bools]:
-        ranking = Ranking.of(decisions, buckets, self.sides)
+        ranking = Ranking.of(decisions, grouping, self.sides)
         slots = ranking.slots(self.each("n"), self.optional("quantile"))
         if not self.uses("buffer"):
-            return {side: place < slots for side, place in ranking.places.items()}
+            return {side: rank < slots for side, rank in ranking.ranks.items()}
         buffer = self.each("buffer")
-        return self._members.buffered(ranking, slots, buffer, allowed, buckets, decisions.missed)
+        return self._members.buffered(ranking, slots, buffer, allowed, grouping, decisions.missed)
 
     def _allowed(self, decisions: Decisions, side: int) -> Bools:
         """Whose scores are good enough for a slot on this side."""
@@ -124,20 +124,20 @@ class TopN(TargetRule[RankedKeys]):
         return sizes, usable
 
     def _own_sizes(
-        self, decisions: Decisions, side: int, held: Bools, buckets: Buckets
+        self, decisions: Decisions, side: int, held: Bools, grouping: Grouping
     ) -> Floats | None:
         """Sizes that rest on the scores or on the choice, if the weighting has such."""
         if self._weighting in ALLOCATIONS:
             return weighting.by_covariance(
-                self._weighting, held, decisions.bars, buckets, self.risk
+                self._weighting, held, decisions.bars, grouping, self.risk
             )
         if self._weighting == "rank":
-            return weighting.by_rank(side * decisions.by_variant(decisions.scores), held, buckets)
+            return weighting.by_rank(side * decisions.by_variant(decisions.scores), held, grouping)
         if self._weighting == "score":
             scores = decisions.scores
             hedged = len(self.sides) > 1
             return decisions.by_variant(
-                weighting.from_median(scores, buckets) if hedged else scores
+                weighting.from_median(scores, grouping) if hedged else scores
             )
         return None
 
@@ -160,7 +160,7 @@ class All(TopN):
         return super().targets(decisions, held)
 
     def _select(
-        self, decisions: Decisions, buckets: Buckets, allowed: dict[int, Bools]
+        self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools]
     ) -> dict[int, Bools]:
         return {1: decisions.by_variant(~np.isnan(decisions.scores))}
 

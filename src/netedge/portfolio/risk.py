@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netedge.core.arrays import Floats, Ints, forward_fill
-from netedge.core.panel import Panel
+from netedge.data.panel import Panel
 
 LEAST_RETURNS = 20
 _NO_VARIATION = 1e-12
@@ -21,7 +21,8 @@ class Covariance:
     """(symbols,)"""
 
     def matrix(self) -> Floats:
-        return self.common.T @ self.common + np.diag(self.own**2)
+        matrix: Floats = self.common.T @ self.common + np.diag(self.own**2)
+        return matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,4 +71,5 @@ class Risk:
         count = np.maximum(listed.sum(axis=0), 2)
         enough = listed.sum(axis=0) >= min(self.window, LEAST_RETURNS)
         centred = returns - returns.sum(axis=0, where=listed) / count
-        return np.where(listed & enough, centred / np.sqrt(count - 1), 0)
+        deviations: Floats = np.where(listed & enough, centred / np.sqrt(count - 1), 0)
+        return deviations

@@ -3,15 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
-from netedge.core.arrays import ArrayT, Bools, Floats, Ints
-from netedge.costs.pricing import Pricing
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.costs.pricing import CostModel
 from netedge.data.inputs import Inputs
-
-Keys = TypeVar("Keys", covariant=True)
 
 FAILED_SOLVE = "failed_solve"
 LACKED_DATA = "lacked_data"
@@ -34,13 +33,14 @@ class Decisions:
     missed: Bools
     """(decisions, symbols) where an order of the decision before could not have been filled."""
 
-    def by_variant(self, by_signal: ArrayT) -> ArrayT:
+    def by_variant[T: np.generic](self, by_signal: NDArray[T]) -> NDArray[T]:
         """From (signals, ...) to (variants, ...)."""
         if len(by_signal) == len(self.signal) and (np.diff(self.signal) == 1).all():
             return by_signal
-        return by_signal[self.signal]  # type: ignore[return-value]
+        rows: NDArray[T] = np.take(by_signal, self.signal, axis=0)
+        return rows
 
-    def only(self, part: slice) -> "Decisions":
+    def only(self, part: slice) -> Decisions:
         return replace(
             self,
             bars=self.bars[part],
@@ -65,7 +65,7 @@ class Orders:
     """Whether to scale targets down to make room for holdings that cannot be traded."""
 
     @classmethod
-    def at_every_decision(cls, targets: Floats) -> "Orders":
+    def at_every_decision(cls, targets: Floats) -> Orders:
         """From (variants, decisions, symbols)."""
         variant, decision = np.divmod(np.arange(np.prod(targets.shape[:2])), targets.shape[1])
         return cls(variant, decision, targets.reshape(-1, targets.shape[2]))
@@ -90,12 +90,12 @@ class Context:
     inputs: Inputs
     visible_from: int
     """Nor any bar before this."""
-    pricing: Pricing
+    cost_model: CostModel
     series: Callable[[str, Ints], Floats] | None = None
     """An expression's (bars, symbols) values on some bars. `Study.context` provides it."""
 
 
-class Rule(ABC, Generic[Keys]):
+class Rule[Keys](ABC):
     """Turns scores into orders for a batch of variants, and keeps its own state between calls."""
 
     description: ClassVar[str]
@@ -127,14 +127,14 @@ class Rule(ABC, Generic[Keys]):
     def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
         """`held` is (variants, symbols), the drifted weights at the deciding close."""
 
-    def warm_up(self, history: Callable[[int], Floats]) -> None:
+    def warm_up(self, history: Callable[[int], Floats]) -> None:  # noqa: B027
         """`history(n)` is (variants, up to n bars, symbols): the scores just before it starts."""
 
-    def take_over(self, previous: "Rule[Any]") -> None:
+    def take_over(self, previous: Rule[Any]) -> None:
         """Carry on from the rule that traded the fold before, in the same portfolio."""
         self._last_scores = previous._last_scores
 
-    def release(self, stopped: Bools) -> None:
+    def release(self, stopped: Bools) -> None:  # noqa: B027
         """A stop has closed these (variants, symbols) positions, or keeps them closed."""
 
     def each(self, key: str) -> Floats:

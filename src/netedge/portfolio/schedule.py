@@ -8,8 +8,8 @@ from pydantic import PlainValidator, WithJsonSchema
 
 from netedge.core.arrays import Ints
 from netedge.core.errors import suggest
-from netedge.core.panel import Panel
 from netedge.core.span import Span, positive_span
+from netedge.data.panel import Panel
 
 ON_SIGNAL = "on_signal"
 _PERIODS = {

@@ -6,33 +6,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints
-from netedge.portfolio.buckets import Buckets
+from netedge.portfolio.grouping import Grouping
 from netedge.portfolio.rule import Decisions
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    places: dict[int, Ints]
+    ranks: dict[int, Ints]
     """By side, 1 or -1: the place in the bucket, from that side's end. Past all if unscored."""
     count: Floats
     """The scored symbols of each one's bucket."""
 
     @classmethod
-    def of(cls, decisions: Decisions, buckets: Buckets, sides: tuple[int, ...]) -> "Ranking":
+    def of(cls, decisions: Decisions, grouping: Grouping, sides: tuple[int, ...]) -> Ranking:
         scored = ~np.isnan(decisions.scores)
-        place, count = buckets.places(decisions.scores), buckets.total(scored)
-        from_end = {side: place if side > 0 else count.astype(int) - 1 - place for side in sides}
-        places = {
+        rank, count = grouping.ranks(decisions.scores), grouping.total(scored)
+        from_end = {side: rank if side > 0 else count.astype(int) - 1 - rank for side in sides}
+        ranks = {
             side: decisions.by_variant(np.where(scored, values, scored.shape[-1]))
             for side, values in from_end.items()
         }
-        return cls(places, decisions.by_variant(count))
+        return cls(ranks, decisions.by_variant(count))
 
     def slots(self, n: Floats, quantile: Floats | None) -> Floats:
         """How many each side holds in a bucket. No symbol is on both sides."""
         if quantile is not None:
             n = np.maximum(np.floor(quantile * self.count + 1e-9), 1)
-        return np.minimum(n, self.count // len(self.places))
+        return np.minimum(n, self.count // len(self.ranks))
 
 
 class Members:
@@ -61,7 +61,7 @@ class Members:
         slots: Floats,
         buffer: Floats,
         allowed: dict[int, Bools],
-        buckets: Buckets,
+        grouping: Grouping,
         missed: Bools,
     ) -> dict[int, Bools]:
         """Members within `buffer` places of the cut keep their slots; the best others get the rest.
@@ -69,19 +69,19 @@ class Members:
         Only a symbol that is `allowed` on its side becomes a member.
         """
         reach = slots + buffer
-        if len(ranking.places) > 1:  # a long among the worst is a short, whatever the buffer
+        if len(ranking.ranks) > 1:  # a long among the worst is a short, whatever the buffer
             reach = np.minimum(reach, ranking.count - slots)
         reach = np.minimum(reach, ranking.count)
         n_symbols = missed.shape[1]
-        chosen = {side: np.empty(place.shape, bool) for side, place in ranking.places.items()}
+        chosen = {side: np.empty(rank.shape, bool) for side, rank in ranking.ranks.items()}
         for index in range(len(missed)):
             now = np.s_[:, index : index + 1]
             # An order that could not be filled changed nothing.
             self._before = np.where(missed[index], self._before, self._chosen)
-            for side, place in ranking.places.items():
-                stays = (self._before == side) & (place[now] < reach[now]) & allowed[side][now]
+            for side, rank in ranking.ranks.items():
+                stays = (self._before == side) & (rank[now] < reach[now]) & allowed[side][now]
                 # Small integers sort in linear time.
-                claim = (stays * n_symbols - place[now]).astype(np.min_scalar_type(-n_symbols - 1))
-                chosen[side][now] = buckets.only(now[1]).places(claim) < slots[now]
+                claim = (stays * n_symbols - rank[now]).astype(np.min_scalar_type(-n_symbols - 1))
+                chosen[side][now] = grouping.only(now[1]).ranks(claim) < slots[now]
             self.note({side: cells[now] & allowed[side][now] for side, cells in chosen.items()})
         return chosen

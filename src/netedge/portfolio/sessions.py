@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from netedge.core.errors import ConfigError, Problem, import_extra, suggest
-from netedge.core.panel import DAY, MONTH, Panel
+from netedge.data.panel import DAY, MONTH, Panel
 
 _RECENT_DAYS = 60
 _MONTH = 30.44

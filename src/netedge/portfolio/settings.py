@@ -70,7 +70,7 @@ class Portfolio(StopKeys, PositionKeys, OptimizeKeys, RankedKeys):
         by_default = "enter" in self.keys_read and self.enter == "round_trip"
         return self.rule_class.reads_costs or by_default
 
-    def overridden_by(self, own: "Portfolio") -> "Portfolio":
+    def overridden_by(self, own: Portfolio) -> Portfolio:
         return self.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
 
     def in_effect(self) -> dict[str, Any]:
@@ -102,7 +102,7 @@ class Portfolio(StopKeys, PositionKeys, OptimizeKeys, RankedKeys):
             ]
         )
 
-    def at_cost(self, bps: float) -> "Portfolio":
+    def at_cost(self, bps: float) -> Portfolio:
         """With the defaults that depend on costs worked out. Raises on keys that disagree."""
         if self.rule_class is not Threshold:
             return self

@@ -8,14 +8,14 @@ A step whose keys are not given is skipped. Only turnover controls and stops nee
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import Field
 
 from netedge.core.arrays import Bools, Floats, Ints
-from netedge.portfolio.buckets import Buckets, share
 from netedge.portfolio.caps import CapKeys, Caps
+from netedge.portfolio.grouping import Grouping, share
 from netedge.portfolio.risk import Risk
 from netedge.portfolio.rule import (
     FAILED_SOLVE,
@@ -27,9 +27,9 @@ from netedge.portfolio.rule import (
     Rule,
 )
 from netedge.portfolio.stops import STOP_KEYS, STOPS
-from netedge.portfolio.turnover import BRAKES, Brakes, TurnoverKeys
+from netedge.portfolio.turnover import TURNOVER_LIMITS, TurnoverKeys, TurnoverLimits
 
-TARGET_KEYS = (*CapKeys.model_fields, "risk_window", *BRAKES, *STOP_KEYS)
+TARGET_KEYS = (*CapKeys.model_fields, "risk_window", *TURNOVER_LIMITS, *STOP_KEYS)
 VOLATILITY_KEYS = ("target_vol", "max_leverage")
 
 
@@ -55,10 +55,7 @@ class TargetKeys(TurnoverKeys, CapKeys):
     )
 
 
-Keys = TypeVar("Keys", bound=TargetKeys, covariant=True)
-
-
-class TargetRule(Rule[Keys]):
+class TargetRule[Keys: TargetKeys](Rule[Keys]):
     def __init__(self, variants: Sequence[Keys], context: Context) -> None:
         super().__init__(variants, context)
         self.risk = Risk(context.inputs.panel, context.visible_from, variants[0].risk_window)
@@ -70,7 +67,7 @@ class TargetRule(Rule[Keys]):
 
     @property
     def trades_from_holdings(self) -> bool:
-        return any(map(self.uses, BRAKES))
+        return any(map(self.uses, TURNOVER_LIMITS))
 
     @property
     def reads_book(self) -> bool:
@@ -90,14 +87,14 @@ class TargetRule(Rule[Keys]):
             self._entered = self._entered | (np.abs(targets) > 0).any(axis=(1, 2), keepdims=True)
         return Orders.at_every_decision(targets)
 
-    def buckets(self, bars: Ints) -> Buckets:
+    def grouping(self, bars: Ints) -> Grouping:
         """The groups that it is neutral in."""
         neutral = self.variants[0].neutral if self.uses("neutral") else None
-        return Buckets.of(self.context.inputs, neutral, bars)
+        return Grouping.of(self.context.inputs, neutral, bars)
 
     def caps(self, bars: Ints) -> Caps:
         column = self.variants[0].group if self.uses("max_group_weight") else None
-        groups = Buckets.of(self.context.inputs, column, bars)
+        groups = Grouping.of(self.context.inputs, column, bars)
         return Caps(self.optional("max_weight"), self.optional("max_group_weight"), groups)
 
     def with_data(self, decisions: Decisions, usable: Bools) -> Decisions:
@@ -117,20 +114,20 @@ class TargetRule(Rule[Keys]):
         alone = np.isnan(targets)
         targets = np.where(alone, 0, targets)
         if caps:
-            targets = caps.respread(targets, self.buckets(decisions.bars))
+            targets = caps.respread(targets, self.grouping(decisions.bars))
         if self.uses("target_vol"):
             targets = targets * self._scale(targets, caps, decisions.bars)
         if self.trades_from_holdings:
             assert held is not None
             held = held[:, None]
             entering = ~(self._entered | held.any(axis=2, keepdims=True))
-            brakes = Brakes(*map(self.optional, ("band", "trade_fraction", "max_turnover")))
-            targets = brakes.applied(targets, held, alone | ~decisions.priced, entering, caps)
+            limits = TurnoverLimits(*map(self.optional, ("band", "trade_fraction", "max_turnover")))
+            targets = limits.applied(targets, held, alone | ~decisions.priced, entering, caps)
         return np.where(alone, np.nan, targets)
 
     def _scale(self, targets: Floats, caps: Caps, bars: Ints) -> Floats:
         """The multiple that meets the volatility target, or else comes as near as limits allow."""
-        a_year = self.context.pricing.periods_per_year**0.5
+        a_year = self.context.cost_model.periods_per_year**0.5
         scale = share(self.each("target_vol"), self.risk.of_portfolios(bars, targets) * a_year)
         if (leverage := self.optional("max_leverage")) is None:
             return np.minimum(scale, 1)

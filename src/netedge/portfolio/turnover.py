@@ -7,10 +7,10 @@ from pydantic import Field
 
 from netedge.core.arrays import Bools, Floats
 from netedge.core.settings import Settings
-from netedge.portfolio.buckets import share
 from netedge.portfolio.caps import Caps
+from netedge.portfolio.grouping import share
 
-BRAKES = ("max_turnover", "band", "trade_fraction")
+TURNOVER_LIMITS = ("max_turnover", "band", "trade_fraction")
 
 _REMNANT = 1e-4  # trading part of the way would never quite close a position
 _UNCHANGED = 1e-7
@@ -41,7 +41,7 @@ class TurnoverKeys(Settings):
 
 
 @dataclass(frozen=True, eq=False)
-class Brakes:
+class TurnoverLimits:
     """(variants, 1, 1) each."""
 
     band: Floats | None
@@ -49,7 +49,7 @@ class Brakes:
     max_turnover: Floats | None
 
     def applied(
-        self, wanted: Floats, held: Floats, frozen: Bools, entering: Bools, caps: Caps
+        self, targets: Floats, held: Floats, frozen: Bools, entering: Bools, caps: Caps
     ) -> Floats:
         """The targets, with NaN for what is left alone.
 
@@ -59,8 +59,8 @@ class Brakes:
         start = np.where(frozen, held, caps.trimmed(held))
         stays = frozen
         if self.band is not None:
-            stays = stays | ((start * wanted > 0) & (np.abs(wanted - start) < self.band))
-        goal = np.where(frozen, held, caps.trimmed(_around(wanted, start, stays)))
+            stays = stays | ((start * targets > 0) & (np.abs(targets - start) < self.band))
+        goal = np.where(frozen, held, caps.trimmed(_around(targets, start, stays)))
 
         allowed = np.inf if self.max_turnover is None else 2 * self.max_turnover
         remnant = (goal == 0) & (np.abs(start) < _REMNANT)
@@ -74,11 +74,11 @@ class Brakes:
         return np.where((np.abs(target - held) < _UNCHANGED) & (target != 0), np.nan, target)
 
 
-def _around(wanted: Floats, held: Floats, stays: Bools) -> Floats:
+def _around(targets: Floats, held: Floats, stays: Bools) -> Floats:
     """Some holdings stay as they are. The rest of each side shrinks if that leaves it too big."""
     goal = np.where(stays, held, 0)
     for side in (1, -1):
-        asked = np.maximum(side * wanted, 0)
+        asked = np.maximum(side * targets, 0)
         moving = np.where(stays, 0, asked)
         excess = _size(np.where(stays, np.maximum(side * held, 0), 0)) - _size(asked - moving)
         goal += side * moving * np.clip(1 - share(excess, _size(moving)), 0, 1)

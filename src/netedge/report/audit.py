@@ -5,8 +5,8 @@ from pathlib import PurePath
 
 import polars as pl
 
+from netedge.core.formats import STRATEGY, Column, number, plural
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import STRATEGY, Column, number, plural
 from netedge.stats.ranking import IMPLAUSIBLE, LEAST_T
 from netedge.store.run import Run
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from netedge.report.formats import Column
+from netedge.core.formats import Column
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from netedge.core.errors import listing
-from netedge.core.panel import DAY, Panel
-from netedge.data.faults import Finding
+from netedge.core.formats import SIMULATED, plural
+from netedge.data.panel import DAY, Panel
 from netedge.data.prices import Prices
+from netedge.data.quality import PriceIssue
 from netedge.report.blocks import Block, Bullets, Heading, Remark
-from netedge.report.formats import SIMULATED, plural
 
 _SHOWN, _IN_JSON = 5, 1000
 
@@ -21,7 +21,7 @@ _SHOWN, _IN_JSON = 5, 1000
 class Checked:
     path: str
     prices: Prices
-    findings: Sequence[Finding]
+    findings: Sequence[PriceIssue]
     warnings: Sequence[str]
     """What came up while reading."""
     simulated: bool

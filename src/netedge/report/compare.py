@@ -8,8 +8,8 @@ from typing import Any
 import polars as pl
 
 from netedge.core.errors import InputError, listing
+from netedge.core.formats import SIMULATED, SUMMARY_COLUMNS, Column, number, setting
 from netedge.report.blocks import Block, Heading, Remark, Table
-from netedge.report.formats import SIMULATED, SUMMARY_COLUMNS, Column, number, setting
 from netedge.store.run import MAIN_TABLES, Run
 
 _SHOWN_ROWS = 40

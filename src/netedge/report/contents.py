@@ -2,11 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from netedge.report.audit import audit_blocks, holdout_blocks
-from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.factors import factors_blocks
-from netedge.report.findings import findings
-from netedge.report.formats import (
+from netedge.core.formats import (
     SIMULATED,
     SUMMARY_COLUMNS,
     has_other_costs,
@@ -15,6 +11,10 @@ from netedge.report.formats import (
     setting,
     source_name,
 )
+from netedge.report.audit import audit_blocks, holdout_blocks
+from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.report.factors import factors_blocks
+from netedge.report.findings import findings
 from netedge.report.orders import orders_blocks
 from netedge.report.scorecard import scorecard_blocks
 from netedge.report.sweep import sweep_blocks

@@ -6,8 +6,8 @@ from functools import partial
 import polars as pl
 
 from netedge.core.errors import listing
+from netedge.core.formats import Column, number, percent, plural
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import Column, number, percent, plural
 from netedge.store.run import Run
 
 _SHOWN = 15

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from netedge.core.errors import listing
-from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
+from netedge.core.formats import bps, has_other_costs, number, percent, plural
+from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE, LACKED_DATA
-from netedge.report.formats import bps, has_other_costs, number, percent, plural
 from netedge.store.run import Run
 
 _OTHER_CUTS = {"quantile", "min_score"}

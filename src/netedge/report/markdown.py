@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from netedge.core.formats import printable
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import printable
 
 # An underscore within a word is no emphasis, and names are full of them.
 _SPECIAL = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")

@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from netedge.data.samples import SURVIVORS_ONLY, has_survivors_only
+from netedge.core.formats import Column, number, percent, plural, setting
+from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import Column, number, percent, plural, setting
 from netedge.store.run import Run
 
 _COLUMNS = (

@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from netedge.core.formats import SIMULATED, STRATEGY, Column, plural, source_name
 from netedge.report.blocks import Block, Heading, Remark, Table
-from netedge.report.formats import SIMULATED, STRATEGY, Column, plural, source_name
 
 Values = dict[str, Any]
 

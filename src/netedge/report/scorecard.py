@@ -5,9 +5,9 @@ from typing import Any
 
 import polars as pl
 
+from netedge.core.formats import STRATEGY, UNDEFINED, Column, number, percent
+from netedge.metrics.figures import Unit
 from netedge.report.blocks import Block, Bullets, Heading, Table
-from netedge.report.formats import STRATEGY, UNDEFINED, Column, number, percent
-from netedge.stats.figures import Unit
 from netedge.store.run import Run
 
 _MOST = 0.5

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from netedge.core.formats import STRATEGY, SUMMARY_COLUMNS, Column, bps, number, percent, setting
 from netedge.report.blocks import Block, Bullets, Heading, Table
 from netedge.report.findings import caveats
-from netedge.report.formats import STRATEGY, SUMMARY_COLUMNS, Column, bps, number, percent, setting
 from netedge.store.run import Run
 
 _SHOWN_ROWS = 15

@@ -8,8 +8,8 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from netedge.core.formats import printable
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import printable
 
 _FOLDED_WIDTH = 10
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from netedge.core.formats import Column, number, percent, plural, setting
+from netedge.metrics.registry import METRICS
 from netedge.report.blocks import Block, Bullets, Heading, Table
-from netedge.report.formats import Column, number, percent, plural, setting
-from netedge.stats.metrics import METRICS
 from netedge.store.run import Run
 
 _ENOUGH_WINDOWS = 20

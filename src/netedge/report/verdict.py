@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from netedge.core.formats import STRATEGY, UNDEFINED, Column, number, percent, plural, setting
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.formats import STRATEGY, UNDEFINED, Column, number, percent, plural, setting
 from netedge.store.run import Run
 
 Values = dict[str, Any]

@@ -9,7 +9,7 @@ import numpy as np
 
 from netedge.core.arrays import Floats, Ints
 from netedge.core.errors import InputError
-from netedge.signals.design import Training
+from netedge.signals.design_matrix import Training
 
 _GRADES = 5  # a ranking objective learns each bar's fifths of the label
 _IMPORTANCE_ROWS = 2000

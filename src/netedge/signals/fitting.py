@@ -12,14 +12,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from netedge.core.arrays import Floats, Singles, as_slice, finite, slices
-from netedge.core.cache import Cache
 from netedge.core.errors import InputError
-from netedge.core.journal import Journal
-from netedge.core.memory import require_memory
-from netedge.core.tasks import CORES, Executor, content_key, seed_from
+from netedge.core.progress import Progress
 from netedge.features.node import Node
 from netedge.folds.fold import Fold, Window
-from netedge.signals.design import Design, Training
+from netedge.runtime.cache import Cache
+from netedge.runtime.memory import require_memory
+from netedge.runtime.tasks import CORES, Executor, content_key, seed_from
+from netedge.signals.design_matrix import DesignMatrix, Training
 from netedge.signals.models import Model
 from netedge.signals.scoring import FitId, FoldScores, Scorer
 from netedge.signals.signal import Fitted
@@ -50,13 +50,13 @@ class Fitter:
         inputs_key: Callable[[], str],
         executor: Executor,
         cache: Cache,
-        journal: Journal,
+        progress: Progress,
     ) -> None:
         self._scorer, self._labels, self._seed = scorer, labels, seed
         self._inputs_key = inputs_key
-        self._executor, self._cache, self._journal = executor, cache, journal
+        self._executor, self._cache, self._progress = executor, cache, progress
         # The last design is kept, since tuning comes back to it for every fold.
-        self._design: tuple[object, Design] | None = None
+        self._design: tuple[object, DesignMatrix] | None = None
 
     def fit(self, signals: Iterable[Fitted], windows: Sequence[Window]) -> dict[FitId, FoldScores]:
         found: dict[FitId, FoldScores] = {}
@@ -74,7 +74,7 @@ class Fitter:
         for (features, views), tasks in wanted.items():
             found |= self._run(self._design_of(features, views), tasks)
         for message in sorted({text for fit in found.values() for text in fit.warnings}):
-            self._journal.warn(f"While fitting: {message}.")
+            self._progress.warn(f"While fitting: {message}.")
         return found
 
     def release(self) -> None:
@@ -87,7 +87,7 @@ class Fitter:
         seed = seed_from(self._seed, start)
         return _Task(signal.model, fold, seed, f"the fold that is tested from {start}")
 
-    def _run(self, design: Design, tasks: dict[FitId, _Task]) -> dict[FitId, FoldScores]:
+    def _run(self, design: DesignMatrix, tasks: dict[FitId, _Task]) -> dict[FitId, FoldScores]:
         _require_room_for_copies(design, list(tasks.values()))
         fits = {}
         # What an estimator prints must not end up among the results, which may be JSON.
@@ -102,13 +102,13 @@ class Fitter:
             for fit_id, fit in zip(tasks, results, strict=True):
                 fits[fit_id] = fit
                 self._cache.put(self._key(fit_id), vars(fit))
-                self._journal.on_progress(len(fits), len(tasks))
+                self._progress.on_progress(len(fits), len(tasks))
         return fits
 
     def _key(self, fit_id: FitId) -> str:
         return content_key(self._inputs_key(), self._seed, fit_id)
 
-    def _design_of(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Design:
+    def _design_of(self, features: tuple[Node, ...], views: tuple[range, ...]) -> DesignMatrix:
         if not self._design or self._design[0] != (features, views):
             self.release()
             cells = np.zeros_like(self._scorer.eligible)
@@ -122,7 +122,7 @@ class Fitter:
                 _SMALLER,
             )
             values = self._feature_rows(features, views)
-            self._design = (features, views), Design(values, self._labels(), cells)
+            self._design = (features, views), DesignMatrix(values, self._labels(), cells)
         return self._design[1]
 
     def _feature_rows(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Singles:
@@ -136,7 +136,7 @@ class Fitter:
         return values
 
 
-def _require_room_for_copies(design: Design, tasks: list[_Task]) -> None:
+def _require_room_for_copies(design: DesignMatrix, tasks: list[_Task]) -> None:
     """An outside estimator gets its own copy of a fold's rows, and makes about one more."""
     copied = [task for task in tasks if not task.model.solver]
     sizes = sorted(sum(len(design.rows(bars)) for bars in task.fold.train) for task in copied)
@@ -155,7 +155,7 @@ def _keep_warning(message: Warning | str, *_: object, **__: object) -> None:
     vars(_thread).setdefault("warnings", set()).add(first_sentence.rstrip("."))
 
 
-def _fit(design: Design, task: _Task) -> FoldScores:
+def _fit(design: DesignMatrix, task: _Task) -> FoldScores:
     _thread.warnings = set()
     training = Training(design, task.fold.train)
     _require_something_to_learn(training, task)

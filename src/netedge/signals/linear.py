@@ -6,7 +6,7 @@ import numpy as np
 
 from netedge.core.arrays import Floats, Ints
 from netedge.core.errors import InputError
-from netedge.signals.design import Training
+from netedge.signals.design_matrix import Training
 
 
 @dataclass(frozen=True, eq=False)

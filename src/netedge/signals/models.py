@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from netedge.core.arrays import Floats, Ints
 from netedge.core.errors import InputError, import_extra, suggest
-from netedge.core.tasks import content_key
+from netedge.runtime.fingerprint import code_behind
+from netedge.runtime.tasks import content_key
 from netedge.signals import estimators, linear, user_code
-from netedge.signals.code_key import code_behind
-from netedge.signals.design import Training
+from netedge.signals.design_matrix import Training
 
 
 class Fit(Protocol):
@@ -27,7 +27,7 @@ class Fit(Protocol):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ModelSpec:
     description: str
     factory: str
     """The import path of the estimator."""
@@ -39,45 +39,45 @@ class Recipe:
 
 _HERE = "netedge.signals.models"
 
-MODELS: dict[str, Recipe] = {
-    "ridge": Recipe(
+MODELS: dict[str, ModelSpec] = {
+    "ridge": ModelSpec(
         "Least squares with an L2 penalty.",
         "sklearn.linear_model.Ridge",
         {"alpha": 1.0},
         solver=linear.ridge,
     ),
-    "logistic": Recipe(
+    "logistic": ModelSpec(
         "L2-penalised logistic regression on `label > 0`.",
         f"{_HERE}._logistic",
         {"C": 1.0},
         solver=linear.logistic,
     ),
-    "ols": Recipe("Least squares.", "sklearn.linear_model.LinearRegression", solver=linear.ols),
+    "ols": ModelSpec("Least squares.", "sklearn.linear_model.LinearRegression", solver=linear.ols),
     # With scikit-learn's alpha of 1, every coefficient on returns would be zero.
-    "lasso": Recipe(
+    "lasso": ModelSpec(
         "Least squares with an L1 penalty.",
         "sklearn.linear_model.Lasso",
         {"alpha": 1e-4, "precompute": True, "max_iter": 100_000},
     ),
-    "elastic_net": Recipe(
+    "elastic_net": ModelSpec(
         "Least squares with both penalties.",
         "sklearn.linear_model.ElasticNet",
         {"alpha": 1e-4, "l1_ratio": 0.5, "precompute": True, "max_iter": 100_000},
     ),
     # Early stopping would validate on rows drawn at random, whose labels overlap the rest.
-    "gradient_boosting": Recipe(
+    "gradient_boosting": ModelSpec(
         "scikit-learn's histogram boosting, without early stopping.",
         "sklearn.ensemble.HistGradientBoostingRegressor",
         {"early_stopping": False},
         standardize=False,
     ),
-    "random_forest": Recipe(
+    "random_forest": ModelSpec(
         "A forest of shallow trees.",
         "sklearn.ensemble.RandomForestRegressor",
         {"max_depth": 8, "min_samples_leaf": 20, "max_features": "sqrt", "max_samples": 0.25},
         standardize=False,
     ),
-    "lightgbm": Recipe(
+    "lightgbm": ModelSpec(
         "LightGBM (an extra). `objective: lambdarank` learns each bar's order; `binary`, the sign.",
         f"{_HERE}._lightgbm",
         standardize=False,
@@ -99,17 +99,17 @@ class Model:
     """An estimator object, of which each fold gets a copy."""
 
     @cached_property
-    def recipe(self) -> Recipe:
-        return MODELS.get(self.name) or Recipe("", self.name)
+    def spec(self) -> ModelSpec:
+        return MODELS.get(self.name) or ModelSpec("", self.name)
 
     @cached_property
     def all_params(self) -> dict[str, Any]:
-        return {**self.recipe.defaults, **self.params}
+        return {**self.spec.defaults, **self.params}
 
     @property
     def solver(self) -> Callable[..., Fit] | None:
-        plain = self.params.keys() <= self.recipe.defaults.keys() and self.standardize is not False
-        return self.recipe.solver if plain else None
+        plain = self.params.keys() <= self.spec.defaults.keys() and self.standardize is not False
+        return self.spec.solver if plain else None
 
     @cached_property
     def classifies(self) -> bool:
@@ -171,7 +171,7 @@ class Model:
         if self.solver:
             return self.solver(training, **self.all_params)
         estimator = self.estimator(seed)
-        standardize = self.recipe.standardize if self.standardize is None else self.standardize
+        standardize = self.spec.standardize if self.standardize is None else self.standardize
         # Folds already fill the cores. OpenMP's limit is per thread, so it is set here.
         with threadpool_limits(1, "openmp"):
             return estimators.fit_estimator(estimator, training, standardize=standardize, seed=seed)
@@ -188,13 +188,13 @@ class Model:
         parameters = inspect.signature(factory).parameters.values()
         if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             return set()
-        return {parameter.name for parameter in parameters} | set(self.recipe.defaults)
+        return {parameter.name for parameter in parameters} | set(self.spec.defaults)
 
     def _factory(self) -> Callable[..., Any]:
         if self.prototype is not None:
             is_class = isinstance(self.prototype, type)
             return self.prototype if is_class else partial(_copy_of, self.prototype)
-        path = self.recipe.factory
+        path = self.spec.factory
         place, _, name = path.rpartition(":" if ":" in path else ".")
         module = (
             user_code.imported(place)
@@ -215,10 +215,7 @@ def _copy_of(prototype: Any, **params: Any) -> Any:
 def _logistic(C: float, **params: Any) -> Any:  # noqa: N803 (scikit-learn's name)
     from sklearn.linear_model import LogisticRegression
 
-    # From scikit-learn 1.10, the penalty is given as alpha = 1 / C.
-    renamed = "alpha" in inspect.signature(LogisticRegression).parameters
-    penalty = {"alpha": 1 / C} if renamed else {"C": C}
-    return LogisticRegression(**{"max_iter": 1000, **penalty, **params})
+    return LogisticRegression(**{"max_iter": 1000, "alpha": 1 / C, **params})
 
 
 def _lightgbm(objective: str = "regression", **params: Any) -> Any:

@@ -15,7 +15,7 @@ from netedge.core.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
+class BlockMoments:
     """Z is the values less the block's own means, 0 where missing; P is 1 where present."""
 
     rows: int
@@ -27,7 +27,7 @@ class Block:
     """Z P' and P P', unless nothing is missing."""
 
     @classmethod
-    def of(cls, values: Floats) -> "Block":
+    def of(cls, values: Floats) -> BlockMoments:
         """Sum (columns, rows) values, which are overwritten."""
         rows, missing = values.shape[1], np.isnan(values)
         if not missing.any():
@@ -52,7 +52,7 @@ class Moments:
     cross: Floats
 
     @classmethod
-    def of(cls, blocks: Sequence[Block]) -> "Moments":
+    def of(cls, blocks: Sequence[BlockMoments]) -> Moments:
         present = np.array([block.present for block in blocks])
         shifts = np.array([block.mean for block in blocks])
         means = (present * shifts).sum(axis=0) / np.maximum(present.sum(axis=0), 1)

@@ -19,7 +19,7 @@ class Signal:
         return False
 
     @property
-    def leaves(self) -> tuple["Signal", ...]:
+    def leaves(self) -> tuple[Signal, ...]:
         return (self,)
 
 

@@ -10,8 +10,8 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from netedge.core.errors import InputError
-from netedge.core.tasks import content_key
-from netedge.signals.code_key import code_behind
+from netedge.runtime.fingerprint import code_behind
+from netedge.runtime.tasks import content_key
 
 OBJECT_PREFIX = "object:"
 

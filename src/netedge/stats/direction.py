@@ -21,7 +21,7 @@ class Direction:
     """The chance that a rise had a higher score than a fall, with ties as half."""
 
     @classmethod
-    def of(cls, scores: Floats, labels: Floats) -> "Direction":
+    def of(cls, scores: Floats, labels: Floats) -> Direction:
         """Pooled over every cell that has both. A probability must be centred first."""
         scored = ~np.isnan(scores)
         rose = np.sort(np.extract(scored & (labels > 0), scores))
@@ -32,17 +32,17 @@ class Direction:
         return cls(true_up, false_up, len(fell) - false_up, len(rose) - true_up, auc)
 
     @property
-    def calls(self) -> int:
+    def predictions(self) -> int:
         return self.true_up + self.false_up + self.true_down + self.false_down
 
     @property
     def accuracy(self) -> float:
-        return ratio(self.true_up + self.true_down, self.calls)
+        return ratio(self.true_up + self.true_down, self.predictions)
 
     @property
     def base_rate(self) -> float:
         """The share of rises: the accuracy of always calling one."""
-        return ratio(self.true_up + self.false_down, self.calls)
+        return ratio(self.true_up + self.false_down, self.predictions)
 
     @property
     def precision(self) -> float:
@@ -59,6 +59,6 @@ class Direction:
     @property
     def matthews(self) -> float:
         called_up, rose = self.true_up + self.false_up, self.true_up + self.false_down
-        spread = called_up * (self.calls - called_up) * rose * (self.calls - rose)
+        spread = called_up * (self.predictions - called_up) * rose * (self.predictions - rose)
         agreement = self.true_up * self.true_down - self.false_up * self.false_down
         return ratio(agreement, math.sqrt(spread))

@@ -50,7 +50,7 @@ def newey_west_lags(observations: int, overlap: int = 1) -> int:
 
 def long_run_covariance(scores: Floats, lags: int) -> Floats:
     """The Bartlett-weighted sum of autocovariances of `scores` (time, k), not divided by time."""
-    total = scores.T @ scores
+    total: Floats = scores.T @ scores
     for lag in range(1, min(lags, len(scores) - 1) + 1):
         cross = scores[lag:].T @ scores[:-lag]
         total += (1 - lag / (lags + 1)) * (cross + cross.T)

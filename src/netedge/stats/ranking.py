@@ -7,7 +7,7 @@ import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, divide, finite, slices
-from netedge.core.tasks import on_threads
+from netedge.runtime.tasks import on_threads
 
 IC_MIN_SYMBOLS = 5
 IMPLAUSIBLE, LEAST_T = 0.2, 4.0
@@ -79,7 +79,7 @@ def _deviations(values: Floats, missing: Bools, method: Method) -> Floats:
     return values
 
 
-def places(scores: Floats) -> Ints:
+def ordinal_ranks(scores: Floats) -> Ints:
     """0 for the highest score, 1 for the next... Ties go by column, and missing scores last."""
     order = np.argsort(-scores, axis=-1, kind="stable")
     place = np.empty_like(order)

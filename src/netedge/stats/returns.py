@@ -40,8 +40,8 @@ def sortino(excess: Floats, periods_per_year: float = 1.0) -> Floats:
 def drawdown(returns: Floats) -> Floats:
     """Equity against its peak so far, less 1. Starting capital is the first peak."""
     equity = np.cumprod(1 + returns, axis=-1)
-    fall: Floats = equity / np.maximum(np.maximum.accumulate(equity, axis=-1), 1) - 1
-    return fall
+    depth: Floats = equity / np.maximum(np.maximum.accumulate(equity, axis=-1), 1) - 1
+    return depth
 
 
 def cagr(returns: Floats, periods_per_year: float) -> Floats:
@@ -90,16 +90,16 @@ def compounded(returns: Floats, starts: Ints) -> Floats:
     return finite(totals)
 
 
-def worst_fall(returns: Floats) -> tuple[int, int, int | None] | None:
+def deepest_drawdown(returns: Floats) -> tuple[int, int, int | None] | None:
     """The bars of the deepest drawdown's peak, trough and recovery, for one series.
 
     A peak of -1 is the starting capital. None if equity never falls.
     """
-    fall = drawdown(returns)
-    trough = int(fall.argmin())
-    if not fall[trough] < -_NO_VARIATION:
+    depth = drawdown(returns)
+    trough = int(depth.argmin())
+    if not depth[trough] < -_NO_VARIATION:
         return None
-    at_peak = np.flatnonzero(fall >= -_NO_VARIATION)
+    at_peak = np.flatnonzero(depth >= -_NO_VARIATION)
     later = int(np.searchsorted(at_peak, trough))
     recovery = int(at_peak[later]) if later < len(at_peak) else None
     return int(at_peak[later - 1]) if later else -1, trough, recovery

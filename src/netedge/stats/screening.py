@@ -28,7 +28,7 @@ class Batch:
     """Which cells of the grid have a row."""
 
     @classmethod
-    def of(cls, first_row: Ints, start: int, stop: int) -> "Batch":
+    def of(cls, first_row: Ints, start: int, stop: int) -> Batch:
         sizes = np.diff(first_row[start : stop + 1])
         cells = np.arange(sizes.max()) < sizes[:, None]
         return cls(slice(start, stop), slice(first_row[start], first_row[stop]), cells)
@@ -72,7 +72,7 @@ class Profile:
     rank_normalized: bool
 
     @classmethod
-    def of(cls, column: Column, first_row: Ints) -> "Profile":
+    def of(cls, column: Column, first_row: Ints) -> Profile:
         lows, highs = (pick.reduceat(column, first_row[:-1]) for pick in (np.fmin, np.fmax))
         low, high = float(np.fmin.reduce(lows)), float(np.fmax.reduce(highs))
         missing = np.count_nonzero(np.isnan(column)) / len(column)

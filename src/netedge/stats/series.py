@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from netedge.stats.inference import newey_west_lags, newey_west_t
 from netedge.stats.returns import deviation
 
 
-def ratio(top: float, bottom: float) -> float:
+def ratio(top: SupportsFloat, bottom: SupportsFloat) -> float:
     return float(top) / float(bottom) if bottom else math.nan
 
 
@@ -32,7 +33,7 @@ class Estimate:
     lags: int
 
     @classmethod
-    def of(cls, series: Floats, overlap: int = 1, lags: int | None = None) -> "Estimate":
+    def of(cls, series: Floats, overlap: int = 1, lags: int | None = None) -> Estimate:
         """Missing values are skipped. Each value spans `overlap` periods."""
         series = series[~np.isnan(series)]
         count, centre = len(series), mean(series)

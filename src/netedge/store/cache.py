@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from netedge.core.cache import Arrays
 from netedge.core.errors import InputError
+from netedge.runtime.cache import Arrays
 
 _DEFAULT_MEGABYTES = 2000
 _ENTRY = "[0-9a-f]" * 32  # only these are ours, whatever else is in the folder

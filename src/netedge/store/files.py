@@ -13,8 +13,8 @@ from typing import Any
 import polars as pl
 import yaml
 
-from netedge.core.tasks import on_threads
 from netedge.core.version import __version__
+from netedge.runtime.tasks import on_threads
 from netedge.store.run import CONFIG, CSV_TABLES, FORMAT_VERSION, MANIFEST
 
 _LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")

@@ -55,7 +55,7 @@ class RunsFolder:
     root: Path
 
     @classmethod
-    def at(cls, path: str | Path | None = None) -> "RunsFolder":
+    def at(cls, path: str | Path | None = None) -> RunsFolder:
         return cls(Path(path or os.environ.get("BT_RUNS_DIR") or "runs").expanduser())
 
     def entries(self) -> Iterator[Entry]:

@@ -39,19 +39,19 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Say how prices were understood, and what is wrong with them."""
-    from netedge.cli.output import print_blocks, print_json, print_note, shown_journal
+    from netedge.cli.output import print_blocks, print_json, print_note, shown_progress
     from netedge.cli.price_options import price_overrides, price_source
     from netedge.config.load import load_config
     from netedge.report.check import check_blocks
-    from netedge.studies import check
+    from netedge.workflows import check
 
     if export:
         check.require_exportable(export)
-    with shown_journal() as journal:
+    with shown_progress() as progress:
         if path.lower().endswith((".yaml", ".yml")):
-            checked = check.check_config(load_config(path, price_overrides(values, sets)), journal)
+            checked = check.check_config(load_config(path, price_overrides(values, sets)), progress)
         else:
-            checked = check.check_prices(price_source(path, values, sets), journal)
+            checked = check.check_prices(price_source(path, values, sets), progress)
     if export:
         check.export(checked, export)
     if json:

@@ -41,10 +41,10 @@ def command(
 ) -> None:
     """Find which features predict at all, without spending the validation data."""
     from netedge.api import factors
-    from netedge.cli.output import print_run, shown_journal
+    from netedge.cli.output import print_run, shown_progress
     from netedge.cli.overrides import overrides
 
-    with shown_journal() as journal:
+    with shown_progress() as progress:
         results = factors(
             source,
             target=target,
@@ -53,6 +53,6 @@ def command(
             split=split,
             normalize=normalize or None,
             overrides=overrides(sets, prices=prices),
-            **opt.how(out, runs_dir, no_cache, None, journal),
+            **opt.how(out, runs_dir, no_cache, None, progress),
         )
     print_run(results, as_json=json)

@@ -18,14 +18,14 @@ def command(
     """Download the prices that a config names, from Yahoo Finance."""
     from dataclasses import asdict
 
-    from netedge.cli.output import print_json, shown_journal
+    from netedge.cli.output import print_json, shown_progress
     from netedge.cli.overrides import overrides
     from netedge.config.load import load_config
-    from netedge.report.formats import plural, printable
-    from netedge.studies.fetch import fetch
+    from netedge.core.formats import plural, printable
+    from netedge.workflows.fetch import fetch
 
-    with shown_journal() as journal:
-        downloads = fetch(load_config(config, overrides(sets)), journal, refresh=refresh)
+    with shown_progress() as progress:
+        downloads = fetch(load_config(config, overrides(sets)), progress, refresh=refresh)
     if json:
         print_json({"downloads": [asdict(download) for download in downloads]})
         return

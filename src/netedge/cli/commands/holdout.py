@@ -25,16 +25,16 @@ def command(
 ) -> None:
     """Test one strategy on the holdout. Every look is recorded."""
     from netedge.api import holdout
-    from netedge.cli.output import exit_on, print_run, shown_journal
+    from netedge.cli.output import exit_on, print_run, shown_progress
     from netedge.cli.overrides import overrides
 
-    with shown_journal() as journal:
+    with shown_progress() as progress:
         results = holdout(
             config,
             strategy,
             overrides=overrides(sets, prices=prices, cost_bps=cost_bps, top_n=top_n),
             fail_under=fail_under or (),
-            **opt.how(out, runs_dir, no_cache, scheduler, journal),
+            **opt.how(out, runs_dir, no_cache, scheduler, progress),
         )
     print_run(results, as_json=json)
     exit_on(results.shortfalls)

@@ -24,15 +24,15 @@ def command(
     """Write the example configs into ./configs, or a first config for your own prices."""
     from shlex import quote
 
-    from netedge.cli.output import print_json, shown_journal
+    from netedge.cli.output import print_json, shown_progress
     from netedge.cli.price_options import price_source
     from netedge.core.errors import InputError
-    from netedge.report.formats import printable
-    from netedge.studies.init import copy_examples, write_starter
+    from netedge.core.formats import printable
+    from netedge.workflows.init import copy_examples, write_starter
 
     if prices:
-        with shown_journal() as journal:
-            started = write_starter(price_source(prices, values, sets), out, journal)
+        with shown_progress() as progress:
+            started = write_starter(price_source(prices, values, sets), out, progress)
     elif out or values or sets:
         raise InputError("--out, --values and --set go with --prices PATH.")
     else:

@@ -36,10 +36,10 @@ def command(
 ) -> None:
     """Target weights and whole-share orders for one strategy, at the last bar."""
     from netedge.api import orders
-    from netedge.cli.output import print_run, shown_journal
+    from netedge.cli.output import print_run, shown_progress
     from netedge.cli.overrides import overrides
 
-    with shown_journal() as journal:
+    with shown_progress() as progress:
         results = orders(
             config,
             strategy,
@@ -49,6 +49,6 @@ def command(
             rebalance_now=rebalance_now,
             lot=lot,
             overrides=overrides(sets, prices=prices),
-            **opt.how(out, runs_dir, no_cache, None, journal),
+            **opt.how(out, runs_dir, no_cache, None, progress),
         )
     print_run(results, as_json=json)

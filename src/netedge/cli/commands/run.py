@@ -20,16 +20,16 @@ def command(
 ) -> None:
     """Backtest the strategies of a config."""
     from netedge.api import run
-    from netedge.cli.output import exit_on, print_run, shown_journal
+    from netedge.cli.output import exit_on, print_run, shown_progress
     from netedge.cli.overrides import overrides
 
     smaller = {"max_symbols": max_symbols, "max_folds": max_folds}
-    with shown_journal() as journal:
+    with shown_progress() as progress:
         results = run(
             config,
             overrides=overrides(sets, prices=prices, cost_bps=cost_bps, top_n=top_n, **smaller),
             fail_under=fail_under or (),
-            **opt.how(out, runs_dir, no_cache, scheduler, journal),
+            **opt.how(out, runs_dir, no_cache, scheduler, progress),
         )
     print_run(results, as_json=json)
     exit_on(results.shortfalls)

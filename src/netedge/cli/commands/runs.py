@@ -22,7 +22,7 @@ def command(
     from netedge.report.blocks import Remark
     from netedge.report.past_runs import runs_blocks, trials_blocks
     from netedge.store.runs_folder import RunsFolder
-    from netedge.studies.past_runs import past_runs, past_trials
+    from netedge.workflows.past_runs import past_runs, past_trials
 
     folder = RunsFolder.at(runs_dir)
     listed = past_trials(folder, print_warning) if trials else past_runs(folder)

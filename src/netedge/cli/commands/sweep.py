@@ -46,21 +46,21 @@ def command(
 ) -> None:
     """Run a config at several costs, and over a grid of settings."""
     from netedge.api import sweep
-    from netedge.cli.output import exit_on, print_run, shown_journal
+    from netedge.cli.output import exit_on, print_run, shown_progress
     from netedge.cli.overrides import overrides
 
     levels = cost_bps if cost_bps is not None or grid else _DEFAULT_LEVELS
     keys = _grid([*(grid or ()), *([] if levels is None else [f"costs.bps={levels}"])])
     smaller = {"max_symbols": max_symbols, "max_folds": max_folds}
     config = config or _default_config(runs_dir)
-    with shown_journal() as journal:
+    with shown_progress() as progress:
         results = sweep(
             config,
             keys,
             where=where,
             overrides=overrides(sets, prices=prices, top_n=top_n, **smaller),
             fail_under=fail_under or (),
-            **opt.how(out, runs_dir, no_cache, scheduler, journal),
+            **opt.how(out, runs_dir, no_cache, scheduler, progress),
         )
     print_run(results, as_json=json)
     exit_on(results.shortfalls)

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from netedge.core.arrays import Floats, Ints
-from netedge.report.formats import printable
+from netedge.core.formats import printable
 
 Spec = dict[str, Any]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from netedge.report.formats import number, plural
+from netedge.core.formats import number, plural
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart
 from netedge.store.run import Run

@@ -10,9 +10,9 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup
 
+from netedge.core.formats import printable
 from netedge.report.blocks import Block, Bullets, Heading, Remark
 from netedge.report.contents import Sections
-from netedge.report.formats import printable
 from netedge.report.html import factors, performance, scorecard, signals, sweep, tuning
 from netedge.report.html.chart import MOST_PANELS, Chart, colours
 from netedge.report.verdict import in_full, is_in_short
@@ -107,7 +107,9 @@ def _verdict(run: Run, blocks: list[Block]) -> Iterator[Part]:
     """Where the terminal has a line for each strategy, that line opens to all of its tests."""
     for block in blocks:
         if isinstance(block, Bullets) and is_in_short(run):
-            yield from map(Folded, block.items, map(in_full, run.verdict["strategies"]))
+            yield from map(
+                Folded, block.items, map(in_full, run.verdict["strategies"]), strict=False
+            )
         else:
             yield block
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netedge.core.arrays import Floats, divide
-from netedge.report.formats import bps, has_other_costs, number, percent, plural
+from netedge.core.formats import bps, has_other_costs, number, percent, plural
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart, Spec
 from netedge.stats.returns import drawdown

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from netedge.core.formats import STRATEGY, Column, number, percent, setting
+from netedge.metrics.figures import FIGURES
 from netedge.report.blocks import Block, Heading, Table
-from netedge.report.formats import STRATEGY, Column, number, percent, setting
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart
 from netedge.report.html.performance import strategy_colours
 from netedge.report.scorecard import money, shown
-from netedge.stats.figures import FIGURES
 from netedge.store.run import Run
 
 _SYMBOLS = 5

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from netedge.core.errors import listing
-from netedge.report.formats import number, percent
+from netedge.core.formats import number, percent
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart
 from netedge.report.html.performance import strategy_colours

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from netedge.core.formats import STRATEGY, SUMMARY_COLUMNS, Column, bps, number, percent, setting
 from netedge.report.blocks import Block, Remark, Table
-from netedge.report.formats import STRATEGY, SUMMARY_COLUMNS, Column, bps, number, percent, setting
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart
 from netedge.report.html.performance import strategy_colours

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from netedge.report.formats import number, plural, setting
+from netedge.core.formats import number, plural, setting
+from netedge.metrics.registry import METRICS
 from netedge.report.html import chart as ch
 from netedge.report.html.chart import Chart, Spec
 from netedge.report.html.performance import strategy_colours
 from netedge.report.tuning import by_window
-from netedge.stats.metrics import METRICS
 from netedge.store.run import Run
 
 _QUANTILES = {"lowerfence": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "upperfence": 1}

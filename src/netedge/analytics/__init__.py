@@ -1,0 +1,1 @@
+"""What results are made of: the summary, trades, predictions, attribution and feature screening."""

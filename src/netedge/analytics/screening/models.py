@@ -1,0 +1,156 @@
+"""Models compared on a panel, through the same fitting as a backtest's.
+
+Fitting works on bars x symbols. A panel's periods are the bars, and a row's place within its period
+stands in for its symbol, which no model reads.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netedge.analytics.predictions import groups_table
+from netedge.analytics.screening.sample import TRAIN, VALIDATION, ScreeningSample
+from netedge.backtest.runner import Resources
+from netedge.core.arrays import Bools, Floats, Singles, as_slice, finite
+from netedge.core.errors import ConfigError, Problem, suggest
+from netedge.core.span import Span
+from netedge.core.version import __version__
+from netedge.data.inputs import Inputs
+from netedge.features.engine import Engine
+from netedge.features.node import COLUMN, Node
+from netedge.folds.fold import Fold, Window, tested_bars
+from netedge.folds.walk_forward import walk_forward
+from netedge.runtime.tasks import content_key
+from netedge.signals.fitting import Fitter
+from netedge.signals.scoring import Scorer
+from netedge.signals.signal import Fitted
+from netedge.stats.direction import Direction
+from netedge.stats.quantiles import QuantilePortfolios
+from netedge.stats.ranking import information_coefficient
+from netedge.stats.screening import Batch, Column, r_squared
+from netedge.stats.series import Estimate
+
+_DIRECTION = ("accuracy", "base_rate", "precision", "recall", "f1", "auc", "matthews")
+
+
+class _PanelEngine(Engine):
+    """Gives a panel's own columns, where an engine would compute them."""
+
+    def __init__(self, columns: Mapping[str, Column]) -> None:
+        self._by_name = columns
+
+    def rows(self, nodes: Sequence[Node]) -> Singles:
+        with np.errstate(over="ignore"):
+            return finite(np.array([self._by_name[str(n.options[0])] for n in nodes], np.float32))
+
+
+class _PanelScorer(Scorer):
+    def __init__(self, sample: ScreeningSample, cells: Bools) -> None:
+        no_rate = np.zeros(len(cells))
+        super().__init__(Inputs(sample.calendar, cells, (), {}, None, no_rate, False, {}), cells)
+        self._engine = _PanelEngine(sample.features)
+
+    def engine(self, view: range) -> Engine:
+        return self._engine
+
+
+def model_tables(sample: ScreeningSample, resources: Resources) -> dict[str, pl.DataFrame]:
+    experiment, n_periods = sample.experiment, sample.calendar.n_bars
+    signals, folds = _signals(sample), sample.folds or (_fold_of_split(sample),)
+    tested = tested_bars(folds)
+    window = Window(tested, folds, (range(n_periods),))
+    whole = Batch.of(sample.first_row, 0, n_periods)
+    labels = whole.grid(sample.target)
+    settings = experiment.factors.model_dump(include={"panel", "target", "normalize"})
+    fitter = Fitter(
+        _PanelScorer(sample, whole.cells),
+        lambda: labels,
+        seed=experiment.seed,
+        inputs_key=lambda: content_key(__version__, dict(sample.hashes), settings, n_periods),
+        executor=resources.executor,
+        cache=resources.cache,
+        progress=resources.progress,
+    )
+    fits = fitter.fit(dict.fromkeys(signals.values()), [window])
+    fitter.release()
+
+    in_test = np.isin(np.arange(n_periods), tested)
+    parts = {VALIDATION: in_test} if sample.folds else sample.splits
+    rows, by_fold, groups = [], [], []
+    for name, signal in signals.items():
+        scores = np.full(labels.shape, np.nan)
+        for number, fold in enumerate(folds):
+            at = as_slice(fold.test)
+            scores[at] = fits[signal.key, fold, window.views].scores
+            if sample.folds:
+                figures, _ = _judged(sample, signal, scores[at], labels[at], sample.times[at])
+                by_fold.append({"model": name, "fold": number, **figures})
+        for split, periods in parts.items():
+            if split != TRAIN:
+                times = sample.times.filter(periods)
+                figures, table = _judged(sample, signal, scores[periods], labels[periods], times)
+                rows.append({"model": name, "split": split, **figures})
+                keys = pl.lit(name).alias("model"), pl.lit(split).alias("split")
+                groups.append(table.select(*keys, pl.all()))
+    tables = {"models": _table(rows), "model_groups": pl.concat(groups)}
+    return tables | ({"model_folds": _table(by_fold)} if by_fold else {})
+
+
+def _signals(sample: ScreeningSample) -> dict[str, Fitted]:
+    signals = {}
+    for name, settings in sample.experiment.factors.models.items():
+        for unknown in (f for f in settings.features or () if f not in sample.features):
+            message = f"'{unknown}' is not a screened feature.{suggest(unknown, sample.features)}"
+            raise ConfigError(Problem(("factors", "models", name, "features"), message))
+        nodes = {f: Node(COLUMN, options=(f,)) for f in settings.features or sample.features}
+        model = settings.fitted_model()
+        signals[name] = Fitted(content_key(model.key, list(nodes)), model, nodes)
+    return signals
+
+
+def _fold_of_split(sample: ScreeningSample) -> Fold:
+    """Train on `train`, purged, and test on all that follows."""
+    train = sample.splits.get(TRAIN, np.zeros(1, bool))
+    stop = int(train.sum())
+    if not (0 < stop < len(train) and train[:stop].all()):
+        message = (
+            "comparing models needs a split column whose train comes before the rest, or folds "
+            "such as evaluation: {train_size: 10Y, val_size: 1Y}"
+        )
+        raise ConfigError(Problem(("factors", "models"), message))
+    sizes = {"train_size": Span(stop), "val_size": Span(len(train) - stop), "anchor": "start"}
+    evaluation = sample.experiment.evaluation.model_copy(update=sizes)
+    return walk_forward(sample.calendar, evaluation, sample.horizon)[0]
+
+
+def _judged(
+    sample: ScreeningSample, signal: Fitted, scores: Floats, labels: Floats, times: pl.Series
+) -> tuple[dict[str, Any], pl.DataFrame]:
+    """The figures of (periods, widest) scores, and their groups' table."""
+    settings, notes = sample.experiment.factors, []
+    series = information_coefficient(scores, labels, settings.method)
+    ic = Estimate.of(series, sample.horizon, settings.lags)
+    direction = Direction.of(scores - 0.5 * signal.is_probability, labels)
+    apart = np.arange(0, len(scores), sample.horizon)  # overlapping labels cannot be compounded
+    quantiles = QuantilePortfolios.of(
+        scores[apart], labels[apart], sample.experiment.scorecard.groups
+    )
+    spread = Estimate.of(quantiles.top_minus_bottom, lags=settings.lags)
+    figures: dict[str, Any] = {"ic_mean": ic.mean, "ic_t": ic.t_nw, "n_periods": ic.periods}
+    figures["r_squared"], figures["r_squared_vs_zero"] = r_squared(scores, labels)
+    figures |= {"n_calls": direction.predictions, **{n: getattr(direction, n) for n in _DIRECTION}}
+    figures |= {"top_minus_bottom_mean": spread.mean, "top_minus_bottom_t": spread.t_nw}
+    figures["group_order"] = quantiles.order
+    if undefined := [name for name, value in figures.items() if np.isnan(value)]:
+        notes.append(f"No {', '.join(undefined)}: the scores or labels vary too little.")
+    if signal.is_probability or signal.model.ranks:
+        figures["r_squared"] = figures["r_squared_vs_zero"] = np.nan
+        notes.append("No R-squared: its scores are not in the target's units.")
+    figures |= {"groups_in_order": quantiles.in_order, "notes": " ".join(notes) or None}
+    return {"start": times[0], "end": times[-1], **figures}, groups_table(times, apart, quantiles)
+
+
+def _table(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    return pl.DataFrame(rows, schema_overrides={"groups_in_order": pl.Boolean, "notes": pl.String})

@@ -1,0 +1,253 @@
+"""The long tables of a run directory."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from netedge.backtest.result import Result
+from netedge.backtest.runner import Runner
+from netedge.backtest.study import Study
+from netedge.backtest.tuning import Tuning
+from netedge.config.grid import Choice
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.data.panel import Panel
+from netedge.signals.signal import Fitted
+
+
+def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFrame]:
+    study, first = runner.study, results[0].simulation
+    by_strategy = {
+        "scores": _scores,
+        "trades": _trades,
+        "returns": _returns,
+        "holdings": _holdings,
+        "ic": _ic,
+    }
+    tables = {name: pl.concat(map(make, results)) for name, make in by_strategy.items()}
+    benchmark = {"benchmark": first.benchmark, "risk_free": first.risk_free}
+    tables["benchmark"] = pl.DataFrame(
+        {"timestamp": study.panel.time_column(first.bars), **benchmark}
+    )
+    tables["folds"] = folds_table(study)
+    if (traded := np.flatnonzero(study.eligible.any(axis=0))).size == 1:
+        tables["prices"] = _prices(study.panel, first.bars, traded)
+    if tunings := [_tuning(r.name, r.schedule.tuning) for r in results if r.schedule.tuning]:
+        tables["tuning"] = stacked(tunings, first=["strategy", "fold"], last=_TUNING_FIGURES)
+    if weights := [table for result in results for table in _feature_weights(runner, result)]:
+        tables["feature_weights"] = pl.concat(weights)
+    if events := [table for result in results for table in _events(result)]:
+        tables["events"] = pl.concat(events).sort("strategy", "timestamp", "symbol")
+    if study.inputs.groups:
+        tables["group_exposure"] = pl.concat(t for r in results for t in _group_exposure(r))
+    return tables
+
+
+def folds_table(study: Study) -> pl.DataFrame:
+    def times(bars: list[int | None]) -> pl.Series:
+        known = pl.Series([bar is not None for bar in bars])
+        column = study.panel.time_column(np.array([bar or 0 for bar in bars]))
+        return pl.select(pl.when(known).then(column)).to_series()
+
+    folds = study.folds
+    return pl.DataFrame(
+        {
+            "fold": range(len(folds)),
+            "train_start": times([f.train[0].start if f.train else None for f in folds]),
+            "train_end": times([f.train[-1].stop - 1 if f.train else None for f in folds]),
+            "val_start": times([fold.test.start for fold in folds]),
+            "val_end": times([fold.test.stop - 1 for fold in folds]),
+        }
+    )
+
+
+def choice_columns(choices: Sequence[Choice]) -> dict[str, pl.Series]:
+    """A column for each key of a grid. Values of mixed or nested types become text."""
+
+    def column(values: list[Any]) -> pl.Series:
+        kinds = {type(value) for value in values} - {type(None)}
+        if kinds in ({bool}, {int}):
+            return pl.Series(values)
+        if kinds <= {int, float}:
+            return pl.Series(values, dtype=pl.Float64, strict=False)
+        return pl.Series([str(v) if isinstance(v, str) else json.dumps(v) for v in values])
+
+    return {key: column([choice[key] for choice in choices]) for key in choices[0]}
+
+
+def stacked(tables: Sequence[pl.DataFrame], first: list[str], last: list[str]) -> pl.DataFrame:
+    """Tables whose grid columns differ, with those between the `first` and `last` columns."""
+    table = pl.concat(tables, how="diagonal_relaxed")
+    middle = [name for name in table.columns if name not in {*first, *last}]
+    return table[[*first, *middle, *last]]
+
+
+def _long(
+    panel: Panel, name: str, bars: Ints, keep: Bools, values: Mapping[str, Floats]
+) -> pl.DataFrame:
+    """A row for each kept cell of (len(bars), symbols) grids."""
+    rows, columns = np.nonzero(keep)
+    return pl.DataFrame(
+        {
+            "timestamp": panel.time_column(bars[rows]),
+            "symbol": panel.symbol_column(columns),
+            "strategy": _repeated(name, len(rows)),
+            **{key: grid[keep] for key, grid in values.items()},
+        }
+    )
+
+
+def _prices(panel: Panel, bars: Ints, column: Ints) -> pl.DataFrame:
+    """Of a study's only symbol, for the chart of its positions."""
+    table = panel.time_column(bars).to_frame()
+    close = pl.Series(panel.close[bars, column[0]])
+    return table.with_columns(symbol=pl.lit(panel.symbols[column[0]]), close=close)
+
+
+def _repeated(name: str, count: int) -> pl.Series:
+    return pl.repeat(name, count, dtype=pl.String, eager=True)
+
+
+def _scores(result: Result) -> pl.DataFrame:
+    simulation = result.simulation
+    values = {"score": simulation.scores[0], "label": simulation.labels}
+    keep = ~np.isnan(simulation.scores[0])
+    return _long(simulation.study.panel, result.name, simulation.decisions, keep, values)
+
+
+def _trades(result: Result) -> pl.DataFrame:
+    return pl.concat(
+        _long(
+            result.simulation.study.panel,
+            result.name,
+            ledger.fill_bar + ledger.market.bars.start,
+            ledger.changes != 0,
+            {"weight_before": ledger.fills.before, "weight_after": ledger.fills.after},
+        )
+        for ledger in result.simulation.ledgers
+    )
+
+
+def _holdings(result: Result) -> pl.DataFrame:
+    tables = []
+    for ledger in result.simulation.ledgers:
+        fills, bars = ledger.fills, ledger.fill_bar + ledger.market.bars.start
+        held = (fills.after != 0) & (ledger.solvent & (fills.row < ledger.market.final_row))[
+            :, None
+        ]
+        values = {"weight": fills.after, "profit": ledger.profits()}
+        tables.append(_long(result.simulation.study.panel, result.name, bars, held, values))
+    return pl.concat(tables)
+
+
+def _returns(result: Result) -> pl.DataFrame:
+    simulation, performance = result.simulation, result.performance
+    series = {
+        "gross": simulation.gross,
+        "net": performance.net,
+        "traded": simulation.traded,
+        "cost": performance.cost,
+        "exposure": simulation.exposure,
+        **{f"cost_{term}": values for term, values in performance.cost_terms.items()},
+    }
+    return pl.DataFrame(
+        {
+            "timestamp": simulation.study.panel.time_column(simulation.bars),
+            "strategy": _repeated(result.name, len(simulation.bars)),
+            **{key: values[0] for key, values in series.items()},
+        }
+    )
+
+
+def _events(result: Result) -> Iterator[pl.DataFrame]:
+    panel = result.simulation.study.panel
+    for events in (e for ledger in result.simulation.ledgers for e in ledger.events if e.bar.size):
+        symbol = None if events.column is None else panel.symbol_column(events.column)
+        yield pl.DataFrame(panel.time_column(events.bar)).with_columns(
+            symbol=pl.lit(symbol, pl.String),
+            strategy=pl.lit(result.name),
+            event=pl.lit(events.kind),
+        )
+
+
+def _group_exposure(result: Result) -> Iterator[pl.DataFrame]:
+    """Each group's longs and shorts just after each fill, for each column of `data.groups`."""
+    study = result.simulation.study
+    for ledger, (column, groups) in product(result.simulation.ledgers, study.inputs.groups.items()):
+        inner = np.flatnonzero(ledger.solvent[1:-1]) + 1
+        bars, weights = ledger.fill_bar[inner] + ledger.bars.start, ledger.weights[inner]
+        names = pl.Series([None, *groups.names], dtype=pl.String)
+        cells = (np.arange(len(bars))[:, None] * len(names) + groups.codes[bars] + 1).ravel()
+        long, short = (
+            np.bincount(cells, part.ravel(), len(bars) * len(names)).astype(float)
+            for part in (weights.clip(0), weights.clip(max=0))
+        )
+        fill, code = np.divmod(np.arange(len(long)), len(names))
+        yield pl.DataFrame(
+            {
+                "timestamp": study.panel.time_column(bars[fill]),
+                "strategy": _repeated(result.name, len(fill)),
+                "by": _repeated(column, len(fill)),
+                "group": names.gather(code),
+                "long": long,
+                "short": short,
+                "net": long + short,
+            }
+        ).filter((code > 0) | (long != short))
+
+
+def _ic(result: Result) -> pl.DataFrame:
+    simulation = result.simulation
+    defined = ~np.isnan(simulation.ic[0])
+    return pl.DataFrame(
+        {
+            "timestamp": simulation.study.panel.time_column(simulation.decisions[defined]),
+            "strategy": _repeated(result.name, int(defined.sum())),
+            "ic": simulation.ic[0, defined],
+        }
+    )
+
+
+_TUNING_FIGURES = [
+    "in_sample",
+    "out_of_sample",
+    "chosen",
+    "benchmark_in_sample",
+    "benchmark_out_of_sample",
+]
+
+
+def _tuning(name: str, tuning: Tuning) -> pl.DataFrame:
+    n_folds, n_variants = tuning.in_sample.shape
+    fold, variant = np.divmod(np.arange(n_folds * n_variants), n_variants)
+    chosen = np.array([tuning.chosen(number) for number in range(n_folds)], float)
+    figures = (
+        tuning.in_sample.ravel(),
+        tuning.out_of_sample.ravel(),
+        variant == chosen[fold],
+        *tuning.benchmark[fold].T,
+    )
+    return pl.DataFrame(
+        {
+            "strategy": _repeated(name, len(fold)),
+            "fold": fold,
+            **{key: column[variant] for key, column in choice_columns(tuning.choices).items()},
+            **dict(zip(_TUNING_FIGURES, figures, strict=True)),
+        }
+    )
+
+
+def _feature_weights(runner: Runner, result: Result) -> list[pl.DataFrame]:
+    study, rows = runner.study, []
+    for number, fold in enumerate(study.folds):
+        variant = result.schedule.variant(number)
+        if isinstance(signal := variant.signal, Fitted):
+            windows = [window.folds_within(fold.test) for window in study.windows]
+            (fit,) = runner.fit([variant], windows).values()
+            pairs = zip(signal.features, fit.weights.tolist(), strict=True)
+            rows += [(result.name, number, feature, weight) for feature, weight in pairs]
+    columns = ["strategy", "fold", "feature", "weight"]
+    return [pl.DataFrame(rows, columns, orient="row")] if rows else []

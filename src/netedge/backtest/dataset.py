@@ -1,0 +1,160 @@
+"""The data of a study, on one grid of bars and symbols, and what is computed from it alone."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache, cachedmethod, keys
+
+from netedge.backtest.benchmark import hold_benchmark
+from netedge.backtest.cost_data import CostData
+from netedge.config.experiment import Experiment
+from netedge.config.feature_sets import read_sets
+from netedge.config.strategy import PredictionsSource
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.errors import ConfigError, Problem
+from netedge.core.progress import Warn
+from netedge.data.inputs import Inputs
+from netedge.data.joins import Joined
+from netedge.data.panel import Panel
+from netedge.data.quality import PriceIssue, cheap_findings
+from netedge.data.readers.files import fingerprint
+from netedge.data.samples.markets import has_survivors_only, is_simulated
+from netedge.data.settings import DatedSource
+from netedge.data.sources.factor_returns import FactorReturns, read_factor_returns
+from netedge.data.sources.predictions import read_predictions
+from netedge.data.sources.weights import read_weights
+from netedge.features.catalog import Catalog
+from netedge.features.engine import Engine
+from netedge.features.expression import ExpressionError
+from netedge.features.settings import BUILT_IN_SETS
+from netedge.ledger.ledger import Ledger
+from netedge.ledger.market import Market, make_market
+from netedge.ledger.settings import Execution
+from netedge.portfolio.schedule import decision_bars
+from netedge.signals.scoring import Scorer
+
+_KEPT_CELLS = 2_000_000  # each thing that is kept may be as large as the panel
+_KEPT_LOCK = threading.Lock()
+
+
+def _kept[**P, Value](method: Callable[P, Value]) -> Callable[P, Value]:
+    """Many batches ask a dataset for the same few things, so it keeps the latest answers."""
+
+    def key(_: object, *arguments: Hashable, **named: Hashable) -> Hashable:
+        return keys.hashkey(method, *arguments, **named)
+
+    return cachedmethod(lambda dataset: dataset._latest, key, lambda _: _KEPT_LOCK)(method)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Studies that differ only in their folds or their way of trading share one."""
+
+    inputs: Inputs
+    eligible: Bools
+    """(bars, symbols)"""
+    catalog: Catalog
+    predictions: Mapping[PredictionsSource, Joined]
+    weights: Mapping[DatedSource, Joined]
+    """The files of the strategies that have `weights`."""
+    factor_returns: FactorReturns | None
+    hashes: Mapping[str, str]
+    """The content hash of each of these files, by path."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is computed from it is not sent to other machines."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def panel(self) -> Panel:
+        return self.inputs.panel
+
+    @property
+    def simulated(self) -> bool:
+        return is_simulated(self.hashes, self.panel.symbols)
+
+    @property
+    def survivors_only(self) -> bool:
+        return any(map(has_survivors_only, self.hashes))
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.inputs, self.eligible)
+
+    @cached_property
+    def cost_data(self) -> CostData:
+        return CostData(self.catalog)
+
+    @cached_property
+    def price_issues(self) -> list[PriceIssue]:
+        return cheap_findings(self.panel)
+
+    @cached_property
+    def _latest(self) -> LRUCache[Hashable, Any]:
+        return LRUCache(min(max(_KEPT_CELLS // self.panel.close.size, 8), 64))
+
+    @_kept
+    def values(self, expression: str, view: range) -> Floats:
+        """(the view's bars, symbols)"""
+        node, every_bar = self.catalog.parse(expression), np.arange(view.start, view.stop)
+        values: Floats = self.scorer.engine(view).grids([node], every_bar)[0]
+        return values
+
+    @_kept
+    def decision_bars(
+        self, bars: range, rebalance: int | str, offset: int, following: np.datetime64 | None
+    ) -> Ints:
+        return decision_bars(self.panel, bars, rebalance, offset=offset, following=following)
+
+    @_kept
+    def market(self, bars: range, execution: Execution, periods_per_year: float) -> Market:
+        return make_market(self.panel, bars, execution, self.inputs.risk_free / periods_per_year)
+
+    @_kept
+    def benchmark(
+        self, bars: range, execution: Execution, periods_per_year: float, rebalance: int | str
+    ) -> Ledger:
+        market = self.market(bars, execution, periods_per_year)
+        return hold_benchmark(self.inputs, self.eligible, market, rebalance)
+
+
+def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
+    """`inputs`, and the files that the experiment's strategies and scorecard name."""
+    sets = experiment.features.sets or ()
+    in_sets = read_sets([*(name for name in BUILT_IN_SETS[-1:] if name not in sets), *sets])
+    catalog = Catalog(inputs, experiment.features.define, in_sets, experiment.label.column)
+    sources = {s.predictions: None for s in experiment.strategies.values() if s.predictions}
+    predictions = {source: read_predictions(source, inputs.panel, warn) for source in sources}
+    narrowed = bool(experiment.universe.symbols or experiment.universe.max_symbols)
+    weights = {
+        source: read_weights(source, inputs.panel, warn, narrowed=narrowed)
+        for source in {s.weights: None for s in experiment.strategies.values() if s.weights}
+    }
+    factors = experiment.scorecard.factor_file
+    files = filter(None, (*sources, *weights, factors))
+    return Dataset(
+        inputs=inputs,
+        eligible=_eligible(inputs, catalog, experiment.universe.where),
+        catalog=catalog,
+        predictions=predictions,
+        weights=weights,
+        factor_returns=read_factor_returns(factors, factors.values) if factors else None,
+        hashes={**inputs.hashes, **{source.path: fingerprint(source) for source in files}},
+    )
+
+
+def _eligible(inputs: Inputs, catalog: Catalog, where: str | None) -> Bools:
+    if not where:
+        return inputs.members
+    try:
+        node = catalog.parse(where)
+    except ExpressionError as error:
+        raise ConfigError(Problem(("universe", "where"), str(error))) from None
+    bars = range(inputs.panel.n_bars)
+    passes = Engine(inputs, inputs.members, bars).grids([node], np.arange(len(bars)))[0]
+    eligible: Bools = np.nan_to_num(passes, copy=False) != 0
+    return eligible

@@ -1,0 +1,128 @@
+"""An experiment with its data read and its defaults settled: what every variant shares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from netedge.backtest.dataset import Dataset
+from netedge.config.experiment import Experiment
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.progress import Warn
+from netedge.costs.pricing import CostModel
+from netedge.data.inputs import Inputs
+from netedge.data.panel import Panel
+from netedge.features.labels import make_labels
+from netedge.folds.fold import Fold, Window, tested_bars, validation_windows
+from netedge.ledger.ledger import Ledger
+from netedge.ledger.market import Market
+from netedge.portfolio.rule import Context
+from netedge.runtime.fingerprint import own_code
+from netedge.runtime.tasks import content_key
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Plain data. `dataclasses.replace` gives one with other folds or settings."""
+
+    experiment: Experiment
+    """With the defaults that depend on the data filled in."""
+    dataset: Dataset
+    purge: int
+    """The bars that a label takes to resolve."""
+    folds: tuple[Fold, ...]
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.dataset.inputs
+
+    @property
+    def panel(self) -> Panel:
+        return self.dataset.panel
+
+    @property
+    def eligible(self) -> Bools:
+        """(bars, symbols)"""
+        return self.dataset.eligible
+
+    @property
+    def periods_per_year(self) -> float:
+        return self.experiment.evaluation.periods_per_year or 0.0
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        """The content hash of every input, by path."""
+        return {**self.dataset.hashes, **self.dataset.cost_data.hashes(self.experiment.costs)}
+
+    @cached_property
+    def windows(self) -> tuple[Window, ...]:
+        """The validation bars, as they are traded."""
+        isolated = self.experiment.evaluation.isolate_windows
+        return validation_windows(self.folds, self.panel.n_bars, isolated=isolated)
+
+    @cached_property
+    def labels(self) -> Floats:
+        """(bars, symbols)"""
+        label, (delay, at_open) = self.experiment.label, self.label_start
+        return make_labels(self.inputs, self.eligible, label, delay, at_open=at_open)
+
+    @property
+    def label_start(self) -> tuple[int, bool]:
+        """How many bars after its decision a label starts, and whether at that bar's open."""
+        label, fill = self.experiment.label, self.experiment.execution.fill
+        return self.purge - (label.horizon or 0), label.start == "fill" and fill == "next_open"
+
+    @property
+    def validation(self) -> range:
+        return tested_bars(self.folds)
+
+    @cached_property
+    def risk_free(self) -> Floats:
+        """(bars,) what cash earns on each bar."""
+        return self.inputs.risk_free / self.periods_per_year
+
+    @cached_property
+    def inputs_key(self) -> str:
+        """Stands for all that a fit depends on, besides its model, features and fold."""
+        experiment = self.experiment
+        settings = experiment.data.model_dump_json(
+            exclude={"risk_free", "benchmark"}, warnings=False
+        )
+        for path, content in sorted(self.inputs.hashes.items(), key=lambda item: -len(item[0])):
+            settings = settings.replace(path, content)
+        fill = experiment.execution.fill if experiment.label.start == "fill" else None
+        return content_key(
+            own_code(),
+            settings,
+            sorted(self.inputs.hashes.values()),
+            experiment.universe,
+            self.panel.symbols,
+            self.panel.n_bars,
+            content_key(np.packbits(self.eligible).tobytes().hex()),
+            (experiment.label, self.purge, fill),
+        )
+
+    def cost_model(
+        self, experiment: Experiment | None = None, warn: Warn = lambda message: None
+    ) -> CostModel:
+        """Its own level of costs, or that of a variation on the experiment."""
+        experiment = experiment or self.experiment
+        costs, capital = experiment.costs, experiment.capital
+        return self.dataset.cost_data.cost_model(costs, capital, self.periods_per_year, warn)
+
+    def context(self, window: Window, cost_model: CostModel) -> Context:
+        """What a rule may read in this window."""
+        view = window.views[-1]
+
+        def series(expression: str, bars: Ints) -> Floats:
+            values: Floats = self.dataset.values(expression, view)[bars - view.start]
+            return values
+
+        return Context(self.inputs, view.start, cost_model, series)
+
+    def market(self, bars: range) -> Market:
+        return self.dataset.market(bars, self.experiment.execution, self.periods_per_year)
+
+    def benchmark(self, bars: range) -> Ledger:
+        execution, rebalance = self.experiment.execution, self.experiment.portfolio.schedule
+        return self.dataset.benchmark(bars, execution, self.periods_per_year, rebalance)

@@ -1,0 +1,159 @@
+"""Choose a variant for each fold from its training window alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from netedge.backtest.runner import Runner, unscored
+from netedge.backtest.simulation import Simulation
+from netedge.backtest.study import Study
+from netedge.backtest.variants import FLAT, ThresholdsError, Variant
+from netedge.config.grid import Choice
+from netedge.config.strategy import Strategy, Tune
+from netedge.config.variation import tuning_variants
+from netedge.core.arrays import Floats
+from netedge.core.errors import ConfigError, Problem
+from netedge.costs.pricing import CostModel
+from netedge.folds.combinatorial import inner_combinatorial_folds
+from netedge.folds.fold import Fold, Window
+from netedge.folds.walk_forward import inner_folds
+from netedge.metrics.performance import Performance
+from netedge.metrics.registry import METRICS
+from netedge.signals.signal import Signal, fitted_in
+from netedge.stats.overfitting import BLOCKS, block_sums
+
+_Span = tuple[Window, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    metric: str
+    choices: list[Choice]
+    variants: list[Variant]
+    in_sample: Floats
+    """(folds, variants)"""
+    out_of_sample: Floats
+    """(folds, variants), each from a flat start. Never used to choose."""
+    benchmark: Floats
+    """(folds, 2) in and out of sample, before costs."""
+    block_sums: Floats
+    """(variants, 3, blocks) of the out-of-sample returns, for PBO."""
+
+    def chosen(self, fold: int) -> int | None:
+        """The best in sample, and of equals the first; None if no variant has a metric."""
+        values = self.in_sample[fold]
+        if np.isnan(values).all():
+            return None
+        return int((np.nanargmin if METRICS[self.metric].lower_is_better else np.nanargmax)(values))
+
+    def variant(self, fold: int) -> Variant:
+        chosen = self.chosen(fold)
+        return FLAT if chosen is None else self.variants[chosen]
+
+
+def tune(runner: Runner, name: str, strategy: Strategy, cost_model: CostModel) -> Tuning:
+    study, settings = runner.study, strategy.tune
+    assert settings
+    choices, variants = resolve_grid(runner, name, tuning_variants(name, strategy), cost_model)
+    fitted = bool(fitted_in(variant.signal for variant in variants))
+    pairs = [_spans(study, name, settings, fold, fitted=fitted) for fold in study.folds]
+    # An isolated window is one fold's validation and the next one's training, and is traded once.
+    spans = list(dict.fromkeys(span for pair in pairs for span in pair))
+    at = np.array([[spans.index(span) for span in pair] for pair in pairs])
+    values, sums = np.empty((len(spans), len(variants))), np.zeros((len(variants), 3, BLOCKS))
+    reduce = partial(_measured, settings.metric)
+    for span, indices, (metric, blocks) in runner.measure(variants, spans, cost_model, reduce):
+        values[span, indices] = metric
+        if blocks is not None and span in at[:, 1]:
+            sums[indices] += blocks
+    benchmark = np.array([_benchmark_metric(study, settings.metric, span) for span in spans])
+    tuning = Tuning(
+        settings.metric, choices, variants, values[at[:, 0]], values[at[:, 1]], benchmark[at], sums
+    )
+    if flat := [str(fold) for fold in range(len(pairs)) if tuning.chosen(fold) is None]:
+        runner.progress.warn(
+            f"{name}: no variant has a {settings.metric} in the training window of fold "
+            f"{', '.join(flat)}, so the strategy is flat there."
+        )
+    return tuning
+
+
+def resolve_grid(
+    runner: Runner,
+    name: str,
+    grid: Sequence[tuple[Choice, Strategy]],
+    cost_model: CostModel,
+    chosen: Mapping[str, Signal] = {},
+) -> tuple[list[Choice], list[Variant]]:
+    """The variants that make sense, and their choices."""
+    choices, variants, refusal = [], [], None
+    for choice, strategy in grid:
+        try:
+            variants.append(runner.resolver.variant(name, strategy, cost_model, chosen))
+            choices.append(choice)
+        except ThresholdsError as error:
+            refusal = error
+    if refusal:
+        if not variants:
+            raise refusal
+        runner.progress.warn(
+            f"{name}: left out {len(grid) - len(variants):,} of {len(grid):,} variants: "
+            f"{refusal.problems[0].message}."
+        )
+    return choices, variants
+
+
+def _spans(
+    study: Study, name: str, settings: Tune, fold: Fold, *, fitted: bool
+) -> tuple[_Span, _Span]:
+    """Where a fold's variants are judged, in sample and out of it."""
+    evaluation = study.experiment.evaluation
+    is_cpcv = evaluation.scheme == "cpcv"
+    samples = [bars for bars in fold.train if len(bars) > 1] if is_cpcv else [fold.in_sample]
+    if (size := sum(map(len, samples))) < 2 * (settings.inner_splits + 1 if fitted else 1):
+        message = f"too little history: the training window for {study.panel.when(fold.test.start)}"
+        raise ConfigError(Problem(("strategies", name, "tune"), f"{message} has {size} bars"))
+
+    def window(bars: range, folds: tuple[Fold, ...], *views: range) -> Window:
+        return Window(
+            bars, folds, views if evaluation.isolate_windows else (range(study.panel.n_bars),)
+        )
+
+    if not fitted:
+        return tuple(window(bars, (), bars) for bars in samples), (
+            window(fold.test, (), fold.test),
+        )
+    outside = (window(fold.test, (fold,), fold.in_sample, fold.test),)
+    if is_cpcv:
+        inner = inner_combinatorial_folds(fold, study.purge, settings.inner_splits)
+        return tuple(window(one.test, (one,)) for one in inner), outside
+    inner = inner_folds(study.panel, evaluation, study.purge, fold, settings.inner_splits)
+    if not inner[0].train:
+        message = (
+            f"too little history: the training window for {study.panel.when(fold.test.start)} is "
+            f"cut into {settings.inner_splits + 1} parts, and purging leaves nothing of the first. "
+            "Raise train_size, or lower inner_splits, label.horizon or embargo."
+        )
+        raise ConfigError(Problem(("strategies", name, "tune"), message))
+    tested = range(inner[0].test.start, fold.in_sample.stop)
+    return (window(tested, inner, fold.in_sample),), outside
+
+
+def _measured(metric: str, simulation: Simulation) -> tuple[Floats, Floats | None]:
+    """The metric and, over a validation window, the sums that PBO needs."""
+    performance, folds = simulation.performance, simulation.study.folds
+    values = np.where(performance.ruined, np.nan, METRICS[metric].of(performance))
+    if not any(fold.test == simulation.ledgers[0].market.bars for fold in folds):
+        return values, None
+    return values, block_sums(performance.excess, simulation.bars, simulation.study.validation)
+
+
+def _benchmark_metric(study: Study, metric: str, span: _Span) -> float:
+    simulation = unscored(
+        study, tuple(study.benchmark(window.bars) for window in span), study.cost_model()
+    )
+    return float(
+        METRICS[metric].of(Performance(simulation, {"none": np.zeros_like(simulation.gross)}))[0]
+    )

@@ -1,0 +1,143 @@
+"""Prices as bars x symbols arrays: the form in which every stage sees the market."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from netedge.core.arrays import Bools, Floats, Ints, Times, as_slice, forward_fill
+
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+
+HALT_BARS = 5
+"""A symbol that is unpriced only within this many final bars is halted, not ended."""
+
+Zone = Literal["none", "utc", "local"]
+"""What a file's times say of their zone: nothing, that they are UTC, or a local offset."""
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    timestamps: Times
+    """(bars,) ascending, in microseconds: midnight for dates, else UTC."""
+    intraday: bool
+    symbols: tuple[str, ...]
+    """Sorted by name, which is what breaks ties."""
+    fields: Mapping[str, Floats]
+    """(bars, symbols) each, NaN where missing: `close`, and whatever else the file has."""
+    delisting_return: Floats
+    """(symbols,) earned on the bar after the last price; NaN where no ending is on record."""
+    forward_return: Floats | None = None
+    """(bars, symbols) what each row earns, for a `fwd_ret` file. No score can read it."""
+    complete_at: Times | None = None
+    """(bars,) when each close is known at the earliest, where that is after its timestamp."""
+    zone: Zone = "none"
+    outside: int | None = None
+    """The column of a benchmark that came from a file of its own."""
+
+    @property
+    def close(self) -> Floats:
+        return self.fields["close"]
+
+    @property
+    def n_bars(self) -> int:
+        return len(self.timestamps)
+
+    @cached_property
+    def priced(self) -> Bools:
+        return ~np.isnan(self.close)
+
+    @cached_property
+    def last_priced(self) -> Ints:
+        """(symbols,) the bar of the last price, or -1."""
+        last = self.n_bars - 1 - self.priced[::-1].argmax(axis=0)
+        return np.where(self.priced.any(axis=0), last, -1)
+
+    @cached_property
+    def ended(self) -> Bools:
+        """(symbols,) whose prices end for good within the panel. This takes hindsight."""
+        unpriced = self.n_bars - 1 - self.last_priced
+        return (unpriced > HALT_BARS) | ((unpriced > 0) & ~np.isnan(self.delisting_return))
+
+    @cached_property
+    def thin(self) -> Bools:
+        """(bars,) on which under half of the live symbols are priced."""
+        listed = self.last_priced >= 0
+        priced = self.priced.sum(axis=1)
+        if self.outside is not None:
+            listed[self.outside] = False
+            priced -= self.priced[:, self.outside]
+        starts = self.priced.argmax(axis=0)[listed]
+        stops = self.last_priced[listed & self.ended] + 1
+        changes = np.bincount(starts, minlength=self.n_bars)
+        changes -= np.bincount(stops, minlength=self.n_bars)
+        thin: Bools = 2 * priced < changes.cumsum()
+        return thin
+
+    @cached_property
+    def spacing(self) -> np.timedelta64:
+        """The usual time from one bar to the next."""
+        return usual_gap(np.diff(self.timestamps))
+
+    @property
+    def is_daily(self) -> bool:
+        return not self.intraday and bool(self.spacing < 4 * DAY)
+
+    def last_value(self) -> Floats:
+        """(bars, symbols) the latest close, after an ending with its delisting return."""
+        value = forward_fill(self.close, self.priced)
+        if self.forward_return is not None:  # the last row has earned its return
+            earned = forward_fill(self.close * (1 + self.forward_return), self.priced)
+            value = np.where(self.priced, value, earned)
+        if (ends := np.flatnonzero(self.ended & ~np.isnan(self.delisting_return))).size:
+            after = np.arange(self.n_bars)[:, None] > self.last_priced[ends]
+            value[:, ends] *= 1 + after * self.delisting_return[ends]
+        return value
+
+    def window(self, bars: range) -> Panel:
+        """These bars alone, with nothing known of what follows them."""
+        if len(bars) == self.n_bars:
+            return self
+        rows = as_slice(bars)
+        return replace(
+            self,
+            timestamps=self.timestamps[rows],
+            fields={name: values[rows] for name, values in self.fields.items()},
+            delisting_return=np.where(self.last_priced < bars.stop, self.delisting_return, np.nan),
+            forward_return=None if self.forward_return is None else self.forward_return[rows],
+            complete_at=None if self.complete_at is None else self.complete_at[rows],
+        )
+
+    def bar_at(self, moment: np.datetime64) -> int:
+        """The first bar at or after `moment`; `n_bars` if there is none."""
+        return int(np.searchsorted(self.timestamps, moment))
+
+    def time_column(self, bars: Ints) -> pl.Series:
+        """The `timestamp` column of a result table."""
+        times = pl.Series("timestamp", self.timestamps[bars])
+        return times.dt.replace_time_zone("UTC") if self.intraday else times.dt.date()
+
+    def symbol_column(self, columns: Ints) -> pl.Series:
+        """The `symbol` column of a result table."""
+        return pl.Series("symbol", self.symbols, pl.String).gather(columns)
+
+    def own_symbols(self, chosen: Bools | np.bool_ | bool = True) -> list[str]:
+        """The chosen symbols of the price table itself, which leaves out a benchmark's file."""
+        columns = np.flatnonzero(np.broadcast_to(chosen, len(self.symbols)))
+        return [self.symbols[column] for column in columns if column != self.outside]
+
+    def when(self, bar: int | np.integer) -> str:
+        """A bar's time, for a message."""
+        unit = "m" if self.intraday else "D"
+        return str(self.timestamps[bar].astype(f"datetime64[{unit}]")).replace("T", " ")
+
+
+def usual_gap(gaps: np.typing.NDArray[np.timedelta64], quantile: float = 0.5) -> np.timedelta64:
+    """A quantile of the gaps between times; a day where there are none."""
+    if not gaps.size:
+        return DAY
+    place = int(quantile * (gaps.size - 1))
+    return np.timedelta64(int(np.partition(gaps.view(np.int64), place)[place]), "us")

@@ -1,0 +1,1 @@
+"""Simulated data, so that every example runs offline."""

@@ -1,0 +1,1 @@
+"""The files beside the prices, each read onto the bars and symbols of the panel."""

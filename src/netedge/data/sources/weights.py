@@ -1,0 +1,85 @@
+"""Portfolios that were made elsewhere, and what an account holds."""
+
+import numpy as np
+import polars as pl
+
+from netedge.core.errors import InputError, listing
+from netedge.core.progress import Warn
+from netedge.data.joins import Joined, history, join
+from netedge.data.panel import Panel
+from netedge.data.readers.dated_values import dated_request, distinct, read_figures
+from netedge.data.readers.key_columns import NoRowsError
+from netedge.data.readers.tables import Request
+from netedge.data.settings import DatedSource, Source
+
+_MOST_GROSS = 20
+
+
+def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: bool) -> Joined:
+    """Join `timestamp, symbol, weight` to the panel, with the weights as the column `score`.
+
+    Each date lists a whole portfolio, which stands until the next. A `narrowed` panel is known to
+    lack some symbols, so weights in those are no fault of the file.
+    """
+    table = distinct(read_figures(source, dated_request("weight", panel), panel, warn), source)
+    dates = table.select(pl.col("timestamp").unique().sort())
+    _check_scale(table, source)
+    whole = dates.join(pl.DataFrame({"symbol": panel.symbols}), how="cross")
+    whole = whole.join(table, on=["timestamp", "symbol"], how="left", maintain_order="left")
+    whole = whole.select("timestamp", "symbol", score=pl.col("weight").fill_null(0))
+    joined = join(whole.lazy(), history(source), panel, exact=False)
+    if not joined.arrivals.size:
+        raise InputError(
+            f"No portfolio of {source.path} ({dates[0, 0]} to {dates[-1, 0]}) is current on any "
+            f"bar ({panel.when(0)} to {panel.when(-1)}). Check its dates."
+        )
+    _check_symbols(table, source, panel, warn, narrowed=narrowed)
+    times = dates["timestamp"].cast(pl.Datetime("us")).to_numpy()
+    idle = panel.timestamps[-1] - times[-1]
+    if not source.max_age and len(times) > 1 and idle > 2 * np.diff(times).max():
+        warn(
+            f"The last portfolio of {source.path}, of {dates[-1, 0]}, is held until "
+            f"{panel.when(-1)}. To judge only the file's own span, give it a max_age."
+        )
+    return joined
+
+
+def read_holdings(source: Source, panel: Panel, warn: Warn) -> dict[str, float]:
+    """Shares by symbol, negative for shorts. A symbol's several lots add up."""
+    try:
+        table = read_figures(source, Request(["symbol", "shares"], as_text=True), panel, warn)
+    except NoRowsError:
+        return {}
+    if "timestamp" in table.columns and table["timestamp"].n_unique() > 1:
+        raise InputError(
+            f"{source.path} has several dates, so it could be lots or a history. Keep only the "
+            "columns symbol and shares, with what is held now."
+        )
+    totals = table.group_by("symbol").agg(pl.sum("shares")).filter(pl.col("shares") != 0)
+    return dict(totals.sort("symbol").iter_rows())
+
+
+def _check_scale(table: pl.DataFrame, source: Source) -> None:
+    gross = table.group_by("timestamp").agg(pl.col("weight").abs().sum()).sort("weight")
+    when, most = gross.row(-1)
+    if most > _MOST_GROSS:
+        raise InputError(
+            f"The weights of {source.path} add up to {most:,.6g} times equity on {when}. They must "
+            "be fractions of equity, such as 0.05, and not percent, money or shares."
+        )
+
+
+def _check_symbols(
+    table: pl.DataFrame, source: Source, panel: Panel, warn: Warn, *, narrowed: bool
+) -> None:
+    # Later dates may name symbols that list after the last bar, or in the holdout.
+    in_span = pl.col("timestamp").cast(pl.Datetime("us")) <= panel.timestamps[-1].item()
+    started = table["timestamp"].cast(pl.Datetime("us")).to_numpy() <= panel.timestamps[0]
+    if np.any(started):
+        in_span &= pl.col("timestamp") >= table.filter(started)["timestamp"].max()
+    held = table.filter(in_span, pl.col("weight") != 0)["symbol"]
+    if strangers := sorted(set(held) - set(panel.symbols)):
+        message = f"{source.path} has weights in symbols that have no prices: {listing(strangers)}."
+        if not narrowed:
+            raise InputError(f"{message} Spell them as the prices do, or remove their rows.")
+        warn(f"{message} Their weight stays in cash.")

@@ -1,0 +1,1 @@
+"""Every figure that is stated of a strategy, in one registry."""

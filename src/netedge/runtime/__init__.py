@@ -1,0 +1,1 @@
+"""Where work runs: tasks, the cluster, the cache and memory."""

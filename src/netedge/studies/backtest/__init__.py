@@ -1,1 +1,0 @@
-"""From a study to its results: variants, tuning, and trading them in batches."""

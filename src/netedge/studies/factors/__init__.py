@@ -1,1 +1,0 @@
-"""`bt factors`: which features predict at all?"""

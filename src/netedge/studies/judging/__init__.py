@@ -1,1 +1,0 @@
-"""What results are worth: the summary, the verdict and its tests, the search for look-ahead."""

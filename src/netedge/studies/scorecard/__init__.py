@@ -1,1 +1,0 @@
-"""Each strategy from every side, overall and by fold."""

@@ -1,0 +1,1 @@
+"""Whether an edge is real: the test, the count of trials, and the search for look-ahead."""

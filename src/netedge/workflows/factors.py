@@ -1,0 +1,67 @@
+"""Screen features, compare models, and write the run directory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from netedge.analytics.screening.models import model_tables
+from netedge.analytics.screening.sample import ScreeningSample, sample_of_panel, sample_of_prices
+from netedge.analytics.screening.tables import normalize, profiles_of, screening_tables
+from netedge.config.load import Override
+from netedge.config.screening import load_screening, written_out
+from netedge.store.run import Run
+from netedge.workflows.options import Options, resources_for
+from netedge.workflows.publish import input_tables, publish
+
+
+def screen(
+    source: Any, options: Options, overrides: Sequence[Override] = (), **settings: Any
+) -> Run:
+    """`source` is a config (YAML file, mapping or experiment) or a panel (path or frame).
+
+    `settings` are keys of the `factors` section, such as `target`. None leaves one as it is.
+    """
+    given = [
+        Override(("factors", key), value, f"--{key}", replaces=True)
+        for key, value in settings.items()
+        if value is not None
+    ]
+    config, progress = load_screening(source, [*given, *overrides]), options.progress
+    experiment = config.experiment
+    with config.locating_errors(), resources_for(options) as resources:
+        if experiment.factors.panel:
+            with progress.stage("reading data"):
+                sample = sample_of_panel(experiment, progress.warn)
+        else:
+            sample = sample_of_prices(experiment, progress)
+        with progress.stage("screening"):
+            profiles = profiles_of(sample)
+            if experiment.factors.normalize:
+                normalize(sample, profiles)
+            tables = screening_tables(sample, profiles, progress.warn)
+        if experiment.factors.models:
+            with progress.stage("fitting"):
+                tables |= model_tables(sample, resources)
+    tables |= input_tables(experiment)
+    return publish("factors", written_out(sample.experiment), tables, _facts(sample), options)
+
+
+def _facts(sample: ScreeningSample) -> dict[str, Any]:
+    """What the manifest says of the screened rows."""
+    periods, experiment = np.flatnonzero(sample.screened), sample.experiment
+    label = experiment.label
+    target = experiment.factors.target or label.column or f"the {label.horizon}-bar return"
+    return {
+        "simulated": sample.simulated,
+        "inputs": dict(sample.hashes),
+        "screening": {
+            "target": target + (f" ({label.kind})" if label.kind != "return" else ""),
+            "features": len(sample.features),
+            "rows": int(np.diff(sample.first_row)[periods].sum()),
+            "periods": len(periods),
+            "start": sample.calendar.when(periods[0]),
+            "end": sample.calendar.when(periods[-1]),
+            "splits": list(sample.splits),
+        },
+    }

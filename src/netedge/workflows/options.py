@@ -1,0 +1,41 @@
+"""How a study is run: where its work goes, and where its results go."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from netedge.backtest.runner import Resources
+from netedge.core.progress import Progress
+from netedge.runtime.cache import MemoryCache
+from netedge.runtime.cluster import cluster
+from netedge.runtime.memory import keep_freed_blocks
+from netedge.runtime.tasks import LocalExecutor
+from netedge.store.cache import DiskCache
+from netedge.store.runs_folder import RunsFolder, require_free
+from netedge.store.trial_log import TrialLog
+
+
+@dataclass(frozen=True)
+class Options:
+    """None of this changes its numbers."""
+
+    out: Path | None = None
+    runs_folder: RunsFolder = field(default_factory=RunsFolder.at)
+    use_cache: bool = True
+    scheduler: str | None = None
+    progress: Progress = field(default_factory=Progress)
+
+    def trial_log(self) -> TrialLog:
+        return TrialLog(self.runs_folder, self.progress.warn)
+
+
+@contextmanager
+def resources_for(options: Options) -> Iterator[Resources]:
+    if options.out:
+        require_free(options.out)  # now, rather than after the work
+    keep_freed_blocks()
+    cache = MemoryCache(DiskCache() if options.use_cache else None)
+    workers = cluster(options.scheduler) if options.scheduler else nullcontext(LocalExecutor())
+    with workers as executor:
+        yield Resources(executor, cache, options.progress)

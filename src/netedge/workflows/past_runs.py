@@ -1,0 +1,46 @@
+"""`bt runs`: what the runs folder holds."""
+
+from typing import Any
+
+from netedge.core.progress import Warn
+from netedge.store.runs_folder import Entry, RunsFolder
+from netedge.store.trial_log import TrialLog
+
+
+def past_runs(folder: RunsFolder) -> list[dict[str, Any]]:
+    """Latest first, from the manifests alone."""
+    return [_described(entry) for entry in folder.entries()]
+
+
+def _described(entry: Entry) -> dict[str, Any]:
+    manifest, study = entry.manifest, entry.manifest.get("study", {})
+    return {
+        **{key: manifest.get(key) for key in ("id", "name", "kind", "created", "simulated")},
+        **{key: study.get(key) for key in ("prices", "start", "end")},
+        "outcomes": manifest.get("outcomes", {}),
+        "run_dir": str(entry.path),
+        "exists": entry.place == entry.path or entry.open() is not None,
+    }
+
+
+def past_trials(folder: RunsFolder, warn: Warn) -> list[dict[str, Any]]:
+    """The trials that a repeat of the latest run would count; then likewise for the runs left."""
+    log, groups = TrialLog(folder, warn), []
+    listed: set[str] = set()
+    for entry in reversed(log.entries):
+        if entry.id in listed:
+            continue
+        sharing = log.sharing(log.sample_of(entry))
+        listed |= {one.id for one in sharing}
+        trial_count, described = log.trial_count(sharing), _described(entry)
+        groups.append(
+            {
+                **{key: described[key] for key in ("prices", "simulated", "start", "end")},
+                "n_trials": trial_count.n_trials,
+                "prior_trials": trial_count.prior_trials,
+                "runs": len(sharing),
+                "holdout_looks": sum(one.manifest["kind"] == "holdout" for one in sharing),
+                "trials": trial_count.trials.drop("order").to_dicts(),
+            }
+        )
+    return groups

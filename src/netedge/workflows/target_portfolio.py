@@ -1,0 +1,141 @@
+"""What a strategy wants to hold at one close: the backtest itself, run up to that bar."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, time
+
+import numpy as np
+
+from netedge.backtest.prepare import prepare, read_inputs, with_symbols_of
+from netedge.backtest.runner import Resources, Runner
+from netedge.backtest.schedule import Tuner
+from netedge.backtest.study import Study
+from netedge.backtest.trading import decisions_of, leg_of
+from netedge.backtest.variants import FLAT, Variant
+from netedge.config.experiment import Experiment
+from netedge.core.arrays import Bools, Floats
+from netedge.core.errors import InputError
+from netedge.core.progress import Progress
+from netedge.data.panel import DAY, Panel
+from netedge.folds.forward import carried_forward
+from netedge.ledger.simulate import Leg, simulate
+from netedge.signals.signal import Imported
+
+
+@dataclass(frozen=True, eq=False)
+class TargetPortfolio:
+    bar: int
+    """The close at which the order is placed."""
+    decided: int
+    """The bar of its scores, which is earlier only with `execution.delay`."""
+    scheduled: bool
+    """Whether that is a rebalance date."""
+    variant: Variant
+    fold: int
+    weights: Floats
+    """(symbols,) once the order is filled, at this close's prices."""
+    changed: Bools
+    """(symbols,) what the backtest itself trades on this order."""
+    events: list[tuple[str, int | None]]
+    """Stops and the like on this decision: the kind, and the symbol's column."""
+
+
+def study_through(experiment: Experiment, as_of: datetime | None, progress: Progress) -> Study:
+    """The backtest's own study if it reaches `as_of`. If not, that study carried forward."""
+    if experiment.evaluation.scheme == "cpcv":
+        progress.warn("Orders refit on the past alone, so they follow none of the paths of cpcv.")
+    holdout = experiment.evaluation.holdout_start
+    opens_holdout = holdout is not None and (as_of is None or as_of >= holdout)
+    said = Progress() if opens_holdout else progress  # the longer data will say it all again
+    study = prepare(experiment, read_inputs(experiment, said), said.warn)
+    first_bar, settled = study.folds[0].test.start, study.experiment
+    if opens_holdout:
+        settled = with_symbols_of(study.inputs, settled)
+        opened = settled.evaluation.model_copy(update={"holdout_start": None})
+        inputs = read_inputs(settled.model_copy(update={"evaluation": opened}), progress)
+        study = prepare(settled, inputs, progress.warn)
+    elif last_bar(study.panel, as_of) < study.folds[-1].test.stop:
+        return study
+    folds = carried_forward(study.panel, settled.evaluation, study.purge, first_bar)
+    return replace(study, folds=folds)
+
+
+def last_bar(panel: Panel, as_of: datetime | None) -> int:
+    """The last full bar by then, or -1. A date means the end of that day."""
+    stop = panel.n_bars
+    if as_of:
+        moment = np.datetime64(as_of, "us")
+        stop = panel.bar_at(moment + (DAY if as_of.time() == time() else np.timedelta64(1, "us")))
+    return int(np.flatnonzero(~panel.thin[:stop]).max(initial=-1))
+
+
+def target_at(
+    study: Study,
+    name: str,
+    bar: int,
+    following: np.datetime64,
+    resources: Resources,
+    *,
+    rebalance_now: bool,
+) -> TargetPortfolio:
+    """`following` is when the bar after the panel's last is due."""
+    panel, progress, cost_model = study.panel, resources.progress, study.cost_model()
+    bars = next((window.bars for window in study.windows if bar in window.bars), range(0))
+    market = study.market(bars).until(bar - bars.start) if bars else None
+    placed = np.flatnonzero((market.order_row >= 0) & ~market.thin) if market else np.zeros(0)
+    if not market or not placed.size:
+        start = panel.when(bars.start if bars else study.folds[0].test.start)
+        raise InputError(
+            f"That bar is before the first order of the backtest's window, which starts on {start}."
+            " Choose another with --as-of."
+        )
+    decided = int(placed[-1]) + bars.start
+
+    # Later folds need no fitting or tuning.
+    begun = tuple(fold for fold in study.folds if fold.test.start <= decided)
+    runner = Runner(replace(study, folds=begun), resources)
+    window, legs, scheduled = runner.study.windows[-1], [], False
+    with progress.stage("fitting"):
+        schedule = Tuner(runner, cost_model).of(name)
+        for segment in schedule.segments:
+            due = segment.own(decisions_of(study, segment.variants[0], bars, following))
+            scheduled |= decided in due
+            if rebalance_now:
+                due = segment.own(np.union1d(due, [decided]))
+            if (due := due[due <= decided]).size:
+                fits = runner.fit(segment.variants, [window.folds_within(segment.bars)])
+                legs.append(leg_of(study, segment.variants, window, due, cost_model, fits)[0])
+    variant = schedule.variant(len(begun) - 1)
+    if scheduled or rebalance_now:
+        _check_scores(study, variant, legs[-1], bar, progress)
+    with progress.stage("simulating"):
+        ledger = simulate(market, legs, 1)
+
+    fills = ledger.fills
+    own = np.flatnonzero(fills.row[:-1] == market.fill_row[int(placed[-1])])
+    changed = np.asarray(ledger.changes[own].any(axis=0))
+    events = [
+        (events.kind, None if events.column is None else int(events.column[index]))
+        for events in ledger.events
+        for index in np.flatnonzero(events.bar == decided)
+    ]
+    weights = fills.after[-1]
+    return TargetPortfolio(
+        bar, decided, scheduled, variant, len(begun) - 1, weights, changed, events
+    )
+
+
+def _check_scores(study: Study, variant: Variant, leg: Leg, bar: int, progress: Progress) -> None:
+    """A file that was not brought up to date must not read as an order to sell everything."""
+    unscored = variant is not FLAT and variant.portfolio.needs_scores
+    unscored = unscored and bool(np.isnan(leg.scores[:, -1]).all())
+    if not unscored and leg.eligible[-1].any():
+        return
+    message = f"No symbol is eligible and has a score on {study.panel.when(leg.bars[-1])}"
+    files = [s.predictions.source.path for s in variant.signal.leaves if isinstance(s, Imported)]
+    files += [joined.source.path for joined in study.inputs.features]
+    if files and bar == study.panel.n_bars - 1:
+        raise InputError(
+            f"{message}, so the orders would sell everything. Bring {', '.join(files)} up to "
+            "date, or choose an earlier bar with --as-of."
+        )
+    progress.warn(f"{message}, so the target is cash.")

@@ -99,7 +99,7 @@ def test_stops_with_halts_match_a_watch_kept_bar_by_bar(fill, seed):
         close, orders.get, fill=fill, open_=grids["open"], scale=lambda bar: (bar - lag) % 10 == 0
     )
     assert {kind for _, kind, _ in run.events()} >= {"stop_loss", "trailing_stop"}
-    assert_allclose([run.simulation.gross[0], run.outcome.traded[0]], expected, atol=1e-12)
+    assert_allclose([run.simulation.gross[0], run.simulation.traded[0]], expected, atol=1e-12)
 
 
 def test_a_run_lists_its_stops():

@@ -51,6 +51,11 @@ def truth(holds):
     return lambda f: holds(f.x, f.y).astype(float).where(f.x.notna())
 
 
+def crosses(x, y):
+    gap = x - y
+    return ((gap > 0) & (gap.shift() <= 0)) + 0 * gap * gap.shift()
+
+
 def no_infinity(series):
     return series.replace([np.inf, -np.inf], np.nan)
 
@@ -103,6 +108,8 @@ BY_SYMBOL = {
     "skew": ("skew(x, 7)", lambda f: f.x.rolling(N).apply(lambda w: w.skew())),
     "rsi": ("rsi(close, 7)", rsi),
     "atr": ("atr(7)", atr),
+    "cross_above": ("cross_above(x, y)", lambda f: crosses(f.x, f.y)),
+    "cross_below": ("cross_below(x, 0.5)", lambda f: crosses(0.5, f.x)),
 }
 
 

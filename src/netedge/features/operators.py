@@ -47,6 +47,10 @@ def _past(
     return Operator("past", tuple(inputs.split()), numbers, definition, description)
 
 
+def _state(inputs: str, definition: Callable[..., Any] | str, description: str) -> Operator:
+    return Operator("past", tuple(inputs.split()), (), definition, description)
+
+
 def _bar(definition: Callable[..., Any], description: str, *numbers: Number) -> Operator:
     return Operator("bar", ("x",), numbers, definition, description)
 
@@ -126,6 +130,12 @@ OPERATORS: dict[str, Operator] = {
         "Relative strength index, 0 to 100, with `wilder` means.",
     ),
     "atr": _past("", 1, f"wilder({_TRUE_RANGE}, n)", "`wilder` mean of the true range."),
+    "cross_above": _state(
+        "x y", "x > y and lag(x <= y, 1)", "1 where `x` is above `y`, and was not a bar ago."
+    ),
+    "cross_below": _state(
+        "x y", "x < y and lag(x >= y, 1)", "1 where `x` is below `y`, and was not a bar ago."
+    ),
     "rank": _bar(crosssection.rank, "(rank - 1) / (n - 1) - 0.5; ties averaged; 0 for one symbol."),
     "demean": _bar(crosssection.demean, "`x` less its mean."),
     "cs_mean": _bar(crosssection.cs_mean, "The mean."),

@@ -12,6 +12,7 @@ from typing import Annotated
 
 import typer
 
+from netedge.cli.groups import flattened
 from netedge.core.errors import InputError
 from netedge.core.version import __version__
 
@@ -49,7 +50,8 @@ _COMMANDS = (
 )
 
 for _name in _COMMANDS:
-    app.command(_name)(importlib.import_module(f"netedge.cli.commands.{_name}").command)
+    _module = importlib.import_module(f"netedge.cli.commands.{_name}")
+    app.command(_name)(flattened(_module.command))
 
 
 def _interrupt(*_: object) -> None:

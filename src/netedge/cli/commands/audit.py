@@ -1,35 +1,11 @@
 """`bt audit`"""
 
 from netedge.cli import options as opt
+from netedge.cli.study_options import BacktestOptions
 
 
-def command(
-    config: opt.ConfigPath,
-    out: opt.Out = None,
-    prices: opt.Prices = None,
-    sets: opt.Sets = None,
-    cost_bps: opt.CostBps = None,
-    top_n: opt.TopN = None,
-    max_symbols: opt.MaxSymbols = None,
-    max_folds: opt.MaxFolds = None,
-    fail_under: opt.FailUnder = None,
-    scheduler: opt.Scheduler = None,
-    no_cache: opt.NoCache = False,
-    runs_dir: opt.RunsDir = None,
-    json: opt.Json = False,
-) -> None:
+def command(config: opt.ConfigPath, options: BacktestOptions) -> None:
     """Search for look-ahead, and run every test of the verdict. Exits 1 on a finding."""
     from netedge.api import audit
-    from netedge.cli.output import exit_on, print_run, shown_progress
-    from netedge.cli.overrides import overrides
 
-    smaller = {"max_symbols": max_symbols, "max_folds": max_folds}
-    with shown_progress() as progress:
-        results = audit(
-            config,
-            overrides=overrides(sets, prices=prices, cost_bps=cost_bps, top_n=top_n, **smaller),
-            fail_under=fail_under or (),
-            **opt.how(out, runs_dir, no_cache, scheduler, progress),
-        )
-    print_run(results, as_json=json)
-    exit_on(results.shortfalls)
+    options.call(audit, config)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from netedge.cli import options as opt
+from netedge.cli.study_options import StudyOptions
 
 
 def command(
@@ -32,27 +32,18 @@ def command(
     normalize: Annotated[
         bool, Option("--normalize", help="Rank features to -0.5..0.5 within each period.")
     ] = False,
-    out: opt.Out = None,
-    prices: opt.Prices = None,
-    sets: opt.Sets = None,
-    no_cache: opt.NoCache = False,
-    runs_dir: opt.RunsDir = None,
-    json: opt.Json = False,
+    *,
+    options: StudyOptions,
 ) -> None:
     """Find which features predict at all, without spending the validation data."""
     from netedge.api import factors
-    from netedge.cli.output import print_run, shown_progress
-    from netedge.cli.overrides import overrides
 
-    with shown_progress() as progress:
-        results = factors(
-            source,
-            target=target,
-            method=method,
-            lags=lags,
-            split=split,
-            normalize=normalize or None,
-            overrides=overrides(sets, prices=prices),
-            **opt.how(out, runs_dir, no_cache, None, progress),
-        )
-    print_run(results, as_json=json)
+    options.call(
+        factors,
+        source,
+        target=target,
+        method=method,
+        lags=lags,
+        split=split,
+        normalize=normalize or None,
+    )

@@ -19,13 +19,13 @@ def command(
     from dataclasses import asdict
 
     from netedge.cli.output import print_json, shown_progress
-    from netedge.cli.overrides import overrides
-    from netedge.config.load import load_config
+    from netedge.config.load import Override, load_config
     from netedge.core.formats import plural, printable
     from netedge.workflows.fetch import fetch
 
+    loaded = load_config(config, [Override.parse(text) for text in sets or ()])
     with shown_progress() as progress:
-        downloads = fetch(load_config(config, overrides(sets)), progress, refresh=refresh)
+        downloads = fetch(loaded, progress, refresh=refresh)
     if json:
         print_json({"downloads": [asdict(download) for download in downloads]})
         return

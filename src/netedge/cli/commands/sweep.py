@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from netedge.cli import options as opt
+from netedge.cli.groups import Without
+from netedge.cli.study_options import BacktestOptions
 from netedge.core.errors import InputError
 
 _EXAMPLE = Path("configs/etfs.yaml")
@@ -32,38 +33,15 @@ def command(
     where: Annotated[
         str | None, Option(metavar="TEST", help="Keep the variants that pass: 'fast < slow'.")
     ] = None,
-    out: opt.Out = None,
-    prices: opt.Prices = None,
-    sets: opt.Sets = None,
-    top_n: opt.TopN = None,
-    max_symbols: opt.MaxSymbols = None,
-    max_folds: opt.MaxFolds = None,
-    fail_under: opt.FailUnder = None,
-    no_cache: opt.NoCache = False,
-    scheduler: opt.Scheduler = None,
-    runs_dir: opt.RunsDir = None,
-    json: opt.Json = False,
+    *,
+    options: Annotated[BacktestOptions, Without("cost_bps")],
 ) -> None:
     """Run a config at several costs, and over a grid of settings."""
     from netedge.api import sweep
-    from netedge.cli.output import exit_on, print_run, shown_progress
-    from netedge.cli.overrides import overrides
 
     levels = cost_bps if cost_bps is not None or grid else _DEFAULT_LEVELS
     keys = _grid([*(grid or ()), *([] if levels is None else [f"costs.bps={levels}"])])
-    smaller = {"max_symbols": max_symbols, "max_folds": max_folds}
-    config = config or _default_config(runs_dir)
-    with shown_progress() as progress:
-        results = sweep(
-            config,
-            keys,
-            where=where,
-            overrides=overrides(sets, prices=prices, top_n=top_n, **smaller),
-            fail_under=fail_under or (),
-            **opt.how(out, runs_dir, no_cache, scheduler, progress),
-        )
-    print_run(results, as_json=json)
-    exit_on(results.shortfalls)
+    options.call(sweep, config or _default_config(options.runs_dir), keys, where=where)
 
 
 def _grid(texts: list[str]) -> dict[str, Any]:

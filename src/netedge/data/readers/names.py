@@ -31,6 +31,8 @@ _ALIASES = {
     "dividend": "dividend dividends dividendamount divamt divcash exdividend",
     "split": "stocksplits splitcoefficient splitfactor splitratio split splits",
     "price_factor": "cfacpr dlycumfacpr ajexdi",
+    "adj_factor": "adjfactor sdqadjfactor cumadjfactor 复权因子",
+    "pre_close": "preclose sdqpreclose 昨收 昨收价 前收盘 前收盘价",
     "score": "score prediction predictions pred ypred yhat forecast signal",
     "weight": "weight weights targetweight",
     "shares": "shares quantity qty position units",

@@ -7,7 +7,7 @@ for the rest. The file itself appears when every symbol is there, and never befo
 import json
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -34,7 +34,11 @@ _COLUMNS = {
     "Close": "close",
     "Adj Close": "adj_close",
     "Volume": "volume",
+    "Dividends": "dividends",
+    "Stock Splits": "stock_splits",
 }
+_RESUMES_FOR = timedelta(hours=12)
+_SETTLES_IN = timedelta(minutes=30)  # quotes are delayed, and the closing auction comes late
 _FAILURES_IN_A_ROW = 5  # then it is the connection, and more tries would only wait
 
 
@@ -90,15 +94,7 @@ def _download(yahoo: Yahoo, path: Path, progress: OnProgress) -> int:
     yfinance = import_extra("yfinance", "yahoo")
     folder = path.with_name(f".{path.name}.partial")
     dated = folder / content_key(yahoo.start, yahoo.end)
-    dated.mkdir(parents=True, exist_ok=True)
-    # Symbols that are fetched on a later day must not get more bars than the others.
-    if not (marker := dated / "stop").exists():
-        marker.write_text(datetime.now(UTC).date().isoformat(), encoding="utf-8")
-    stop = date.fromisoformat(marker.read_text(encoding="utf-8"))
-    if yahoo.end:
-        stop = min(stop, yahoo.end.date() + timedelta(days=1))
-    start = yahoo.start.date() if yahoo.start else date(1927, 1, 1)
-
+    as_of = _started(dated, yahoo)
     parts = {symbol: dated / f"_{quote(symbol, '')}.parquet" for symbol in sorted(yahoo.symbols)}
     wanted = [symbol for symbol, part in parts.items() if not part.exists()]
     failures: dict[str, str] = {}
@@ -107,7 +103,7 @@ def _download(yahoo: Yahoo, path: Path, progress: OnProgress) -> int:
         for done, symbol in enumerate(wanted, len(parts) - len(wanted)):
             progress(done, len(parts))
             try:
-                rows = _history(yfinance, symbol, start, stop)
+                rows = _history(yfinance, symbol, yahoo, as_of)
             except Exception as error:  # the library passes on whatever its transport raises
                 failures[symbol], is_limit = _reason(error, yfinance)
                 in_a_row += not isinstance(error, yfinance.exceptions.YFTickerMissingError)
@@ -125,6 +121,20 @@ def _download(yahoo: Yahoo, path: Path, progress: OnProgress) -> int:
     return len(wanted)
 
 
+def _started(folder: Path, yahoo: Yahoo) -> datetime:
+    """When the download began. Symbols that come later must not get more bars than the others."""
+    now, marker = datetime.now(UTC), folder / "started"
+    if marker.exists():
+        then = datetime.fromisoformat(marker.read_text(encoding="utf-8"))
+        was_over = yahoo.end is not None and (then.date() - yahoo.end.date()).days > 1
+        if was_over or now - then < _RESUMES_FOR:
+            return then
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    marker.write_text(now.isoformat(), encoding="utf-8")
+    return now
+
+
 @contextmanager
 def _raising(yfinance: ModuleType) -> Iterator[None]:
     """By default the library logs a failure and returns an empty table."""
@@ -137,20 +147,50 @@ def _raising(yfinance: ModuleType) -> Iterator[None]:
         debug.hide_exceptions, logger.disabled = before
 
 
-def _history(yfinance: ModuleType, symbol: str, start: date, stop: date) -> pl.DataFrame:
+def _history(yfinance: ModuleType, symbol: str, yahoo: Yahoo, as_of: datetime) -> pl.DataFrame:
+    """Yahoo is asked up to the present whatever the end, since later splits are in its prices."""
+    ticker = yfinance.Ticker(symbol)
+    start = yahoo.start.date() if yahoo.start else date(1927, 1, 1)
     # Without auto_adjust both closes come, and the plain one is needed for price floors.
-    frame = yfinance.Ticker(symbol).history(
-        start=start.isoformat(), end=stop.isoformat(), auto_adjust=False, actions=False
-    )
+    frame = ticker.history(start=start.isoformat(), auto_adjust=False, actions=True)
     if not frame.empty:
-        today = datetime.now(ZoneInfo(str(frame.index.tz))).date()  # its bar is unfinished
+        session = ticker.history_metadata.get("currentTradingPeriod", {}).get("regular")
+        last = _last_finished(as_of.astimezone(ZoneInfo(str(frame.index.tz))), session)
         days = frame.index.tz_localize(None).to_numpy().astype("datetime64[D]")
         values = {ours: frame[theirs].to_numpy(float) for theirs, ours in _COLUMNS.items()}
         rows = pl.DataFrame({"timestamp": days, "symbol": symbol, **values}, nan_to_null=True)
-        rows = rows.filter(pl.col("timestamp") < min(today, stop)).drop_nulls("adj_close")
-        if rows.height:
+        rows = _up_to(_with_adjusted(rows), min(last, yahoo.end.date() if yahoo.end else last))
+        if rows["close"].count():
             return rows
     raise yfinance.exceptions.YFPricesMissingError(symbol, "")
+
+
+def _last_finished(now: datetime, session: Mapping[str, datetime] | None) -> date:
+    """By the exchange's clock, and the hours of its current or next session."""
+    today = now.date()
+    if session and session["end"].date() >= today:
+        days_ahead = max(session["start"].date() - today, timedelta())
+        if now >= session["end"] - days_ahead + _SETTLES_IN:
+            return today
+    return today - timedelta(days=1)
+
+
+def _with_adjusted(rows: pl.DataFrame) -> pl.DataFrame:
+    """Where Yahoo sends no adjusted close, yfinance passes the plain one off as it."""
+    close, adjusted = pl.col("close"), pl.col("adj_close")
+    kept = (1 - pl.col("dividends") / close.forward_fill().shift()).fill_null(1)
+    is_whole = (close.is_null() | (adjusted.is_finite() & (adjusted > 0))).fill_null(False).all()
+    is_copy = (adjusted == close).all() & (kept < 1).any()
+    rebuilt = close * kept.shift(-1, fill_value=1).cum_prod(reverse=True)
+    return rows.with_columns(pl.when(is_whole & ~is_copy).then(adjusted).otherwise(rebuilt))
+
+
+def _up_to(rows: pl.DataFrame, last: date) -> pl.DataFrame:
+    """In the shares of that day, so that the file holds every split that its prices allow for."""
+    is_later = pl.col("timestamp") > last
+    ratio = rows.filter(is_later, pl.col("stock_splits") > 0)["stock_splits"].product()
+    per_share = pl.col("open", "high", "low", "close", "adj_close", "dividends")
+    return rows.filter(~is_later).with_columns(per_share * ratio, pl.col("volume") / ratio)
 
 
 def _reason(error: Exception, yfinance: ModuleType) -> tuple[str, bool]:

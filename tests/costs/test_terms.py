@@ -110,8 +110,8 @@ def test_a_fwd_ret_row_pays_the_funding_that_falls_due_after_it():
     prices = long_table(times[:4], fwd_ret=[0] * 4, x=[1] * 4)
     funding = file_of(timestamp=times, rate=[0.01, 0.002, 0.003, 0.004, 0.005])
     paid = traded(prices, costs={"funding": funding}).costs["funding"]
-    assert_allclose(paid, [0.002, 0.003, 0.004, 0.005])
-    with pytest.raises(InputError, match="falls due up to the next"):
+    assert_allclose(paid[-4:], [0.002, 0.003, 0.004, 0.005])
+    with pytest.raises(InputError, match="no figure for S00 on 2024-01-02 08:00"):
         traded(prices, costs={"funding": file_of(timestamp=times[:4], rate=[0.01] * 4)})
 
 

@@ -119,12 +119,12 @@ def test_a_return_of_minus_one_is_an_ending():
     assert total(backtest(table, HOLD, **FREE)) == pytest.approx(-0.5)
 
 
-def test_forward_returns_are_earned_by_their_own_row_and_cannot_be_read():
+def test_forward_returns_are_earned_by_the_next_bar_and_cannot_be_read():
     path = daily("prediction,fwd_ret", "1,0.1", "-1,-0.1", "1,0.2")
     strategy = {"predictions": path, "portfolio": {"rule": "threshold", "enter": 0.5}}
     run = backtest(path, {"s": strategy}, costs={"bps": 0})
-    assert run.table("returns")["gross"].to_list() == pytest.approx([0.1, 0.1, 0.2])
-    assert listed(prices_of(path).panel.close[:, 0].round(9)) == [1, 1.1, 0.99]
+    assert run.table("returns")["gross"][-3:].to_list() == pytest.approx([0.1, 0.1, 0.2])
+    assert listed(prices_of(path).panel.close[:, 0].round(9)) == [1, 1.1, 0.99, 1.188]
     for data in ({}, {"features": path}):
         with pytest.raises(InputError, match="unknown name 'fwd_ret'"):
             backtest(path, {"s": {"score": "fwd_ret"}}, data=data)
@@ -142,7 +142,31 @@ def test_returns_beside_prices_are_no_fields_and_are_compared_with_them():
 def test_a_forward_return_into_the_holdout_is_not_earned():
     table = long_table(weekdays(10, "2024-01-01"), fwd_ret=np.arange(10) / 100)
     panel = inputs_of(table, stop=datetime(2024, 1, 10)).panel
-    assert panel.when(-1) == "2024-01-08"  # the return of the 9th ends on the 10th
+    assert panel.when(-1) == "2024-01-09"  # the return of the 9th ends on the 10th
+    assert panel.close[-1, 0] == pytest.approx(np.prod(1 + np.arange(6) / 100))
+
+
+@pytest.mark.parametrize(
+    ("days", "added"),
+    [
+        (["2024-01-04", "2024-01-05"], "2024-01-08"),
+        (["2024-01-06", "2024-01-07"], "2024-01-08"),
+        (["2023-12-31", "2024-01-31"], "2024-02-29"),
+        (["2024-01-01", "2024-02-01"], "2024-03-01"),
+    ],
+)
+def test_a_bar_is_added_to_earn_the_last_forward_return(days, added):
+    inputs = inputs_of(long_table(np.array(days, "datetime64[D]"), fwd_ret=[0.1, 0.2]))
+    assert inputs.panel.when(-1) == added
+    assert inputs.members[:, 0].tolist() == [True, True, False]
+
+
+def test_a_stray_row_of_forward_returns_is_a_thin_bar():
+    ahead = np.full((4, 3), 0.1)
+    ahead[1, 1:] = np.nan
+    panel = inputs_of(long_table(fwd_ret=ahead)).panel
+    assert panel.thin.tolist() == [False, True, False, False, False]
+    assert panel.close[-1] == pytest.approx(1.1 ** np.array([4, 3, 3]))
 
 
 @pytest.mark.parametrize("value", ["close", "ret", "fwd_ret"])
@@ -158,7 +182,7 @@ def test_row_order_and_the_holdout_change_nothing(value):
     )
     for panel in others:
         np.testing.assert_equal(dict(panel.fields), dict(first.fields))
-        np.testing.assert_equal(panel.forward_return, first.forward_return)
+        np.testing.assert_equal(panel.implied, first.implied)
 
 
 def test_a_grid_past_the_limit_is_refused():

@@ -149,9 +149,8 @@ def test_an_ended_fwd_ret_holding_takes_its_delisting_return_and_earns_interest(
         strategy={"weights": weights, "portfolio": {"rebalance": every}},
         data={"risk_free": 0.252},
     ).ledger.gross[0]
-    assert_allclose(
-        gross, [0, 0.2, (1 + np.nan_to_num(loss)) * 1.001 - 1] + [0.001] * 5, atol=1e-15
-    )
+    assert_allclose(gross[1:3], [0, 1.2 * (1 + np.nan_to_num(loss)) - 1], atol=1e-15)
+    assert_allclose(gross[4:], 0.001)
 
 
 def test_a_halted_holding_takes_the_last_exit():

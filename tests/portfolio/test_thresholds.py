@@ -19,11 +19,11 @@ def run_predictions(scores, returns, *, bps=10, **portfolio):
 def test_a_perfect_predictor_that_flips_every_bar_loses_to_its_costs():
     moves = np.tile([0.1, -0.1], 50)
     result = run_predictions(moves, moves, bps=600, enter=0.05)
-    returns = result.table("returns")
+    returns = result.table("returns")[-100:]
     assert_allclose(returns["gross"], 0.1)
-    assert_allclose(returns["net"][1:-1:2], 1.1 * (1 - 2 * 0.06) - 1)
+    assert_allclose(returns["net"][2:-1:2], 1.1 * (1 - 2 * 0.06) - 1)
     # A short that has made 10% has drifted to a weight of -0.9 / 1.1.
-    assert_allclose(returns["net"][2:-1:2], 1.1 * (1 - (1 + 0.9 / 1.1) * 0.06) - 1)
+    assert_allclose(returns["net"][1:-1:2], 1.1 * (1 - (1 + 0.9 / 1.1) * 0.06) - 1)
     assert (1 + returns["gross"]).product() > 10_000
     assert summary_of(result, "model")["ann_return_net"] < 0
     assert any("even a correct prediction" in warning for warning in result.manifest["warnings"])
@@ -34,14 +34,14 @@ def test_two_longs_trade_once_zero_is_flat_and_the_last_exit_is_charged():
     returns = run_predictions([0.1, 0.1, 0.0, 0.0, 0.1], [0.01, 0.02, 0.03, 0.04, 0.05]).table(
         "returns"
     )
-    assert_allclose(returns["traded"], [1, 0, 1, 0, 2])
-    assert_allclose(returns["gross"], [0.01, 0.02, 0, 0, 0.05])
-    assert returns["cost"][-1] == pytest.approx(0.002)
+    assert_allclose(returns["traded"], [1, 0, 1, 0, 1, 1])
+    assert_allclose(returns["gross"][-5:], [0.01, 0.02, 0, 0, 0.05])
+    assert returns["cost"][-1] == pytest.approx(0.001)
 
 
 def test_enter_defaults_to_the_round_trip():
     result = run_predictions([0.0019, 0.002, 0.0019, -0.002], [0.01] * 4)
-    assert_allclose(result.table("returns")["gross"], [0, 0.01, 0, -0.01])
+    assert_allclose(result.table("returns")["gross"][-4:], [0, 0.01, 0, -0.01])
 
 
 def test_a_lower_exit_cuts_the_turnover_of_a_noisy_signal():

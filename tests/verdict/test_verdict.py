@@ -176,7 +176,9 @@ def test_one_assets_positions_are_shifted_round_in_time():
         "portfolio": {"rule": "threshold", "enter": 0.5},
     }
     result = backtest(long_table(fwd_ret=ahead), {"p": strategy}, costs={"bps": 0})
-    by_hand = [sharpe(np.roll(position, shift) * ahead) * 252**0.5 for shift in range(1, 40)]
+    position = np.append(position, 0)
+    shifted = (np.roll(position, shift)[:-1] for shift in range(1, 41))
+    by_hand = [sharpe(np.append(0, held * ahead)) * 252**0.5 for held in shifted]
     draws = result.table("baseline")["sharpe_net"].to_numpy()
     assert np.isclose(draws[:, None], by_hand).any(axis=1).all()
     assert len(set(draws.round(9))) > 30

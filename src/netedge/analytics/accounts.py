@@ -83,7 +83,6 @@ def _windows(result: Result) -> Iterator[tuple[slice, _Window]]:
             _Window(
                 ledger,
                 cost_model,
-                rows_first=study.panel.forward_return is not None,
                 live=np.arange(bars.start, bars.stop) < stop,
                 gross=simulation.gross[0, bars],
                 net=net[bars],
@@ -106,8 +105,6 @@ class _Window:
 
     ledger: Ledger
     cost_model: CostModel
-    rows_first: bool
-    """Whether a bar is traded first and earns afterwards, as in a `fwd_ret` file."""
     live: Bools
     """Up to the bar of ruin, and including it."""
     gross: Floats
@@ -132,8 +129,6 @@ class _Window:
         if not rate.any():
             return rate
         cash = 1 - np.append(0, ledger.weight_of(ledger.fills.after)[0, :-1])
-        if self.rows_first:
-            cash[ledger.fills.row[:-1]] = (1 - self.held[:-1].sum(axis=1)) * self._to_fill
         return np.where(self.live & (self.gross > -1), rate * cash, 0)
 
     def cells(self) -> _Cells:
@@ -281,7 +276,7 @@ class _Window:
             growth = np.nan_to_num(divide(fills.growth[1:-1], fills.growth[1:-1] - moved))
         else:
             growth = 1 + moved
-        return np.append(1, growth.clip(0) * (1 if self.rows_first else 1 + market.risk_free[row]))
+        return np.append(1, growth.clip(0) * (1 + market.risk_free[row]))
 
     def _profits(self) -> Floats:
         """(fills - 1, symbols) as shares of equity at the start of each fill's bar."""
@@ -311,8 +306,7 @@ class _Window:
         moves, last_moves = _moves(start, marks, drift), _moves(before_fill, quotes[1:], drift)
         if market.any_ends:  # what the proceeds earn is interest
             moves[np.arange(len(marks))[:, None] > market.cash_from] = 0
-            if not self.rows_first:
-                last_moves[row[1:, None] > market.cash_from] = 0
+            last_moves[row[1:, None] > market.cash_from] = 0
         moves *= scale[:, None]
         earned: Floats = np.add.reduceat(moves, row, axis=0)
         last_moves *= scale_at_end[:, None]

@@ -19,9 +19,7 @@ from netedge.stats.returns import cagr, compounded
 def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns) -> pl.DataFrame:
     dates, factors = file.dates, file.factors
     simulation, panel = results[0].simulation, study.panel
-    # A row of forward returns is earned by the next bar, which the last row lacks.
-    shift = int(panel.forward_return is not None)
-    bars = simulation.bars[simulation.bars + shift < panel.n_bars] + shift
+    bars = simulation.bars
     bar_edges, row_edges = _shared_periods(panel.timestamps, bars, dates)
 
     def by_period(returns: Floats, edges: Ints) -> Floats:
@@ -60,7 +58,7 @@ def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns)
             terms = {"strategy": [result.name] * len(fit.t), "term": ["alpha", *factors]}
             rows.append(pl.DataFrame({**terms, **figures}))
     used = np.flatnonzero(known)
-    start, end = panel.time_column(bars[[bar_edges[used[0]], bar_edges[used[-1] + 1] - 1]] - shift)
+    start, end = panel.time_column(bars[[bar_edges[used[0]], bar_edges[used[-1] + 1] - 1]])
     span = {"n_periods": pl.lit(n_periods, pl.Int64), "start": pl.lit(start), "end": pl.lit(end)}
     return pl.concat(rows).with_columns(**span) if rows else pl.DataFrame()
 

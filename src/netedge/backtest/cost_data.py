@@ -1,14 +1,13 @@
 """Gathers what cost terms read: once for a study, however many levels of costs share it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from netedge.config.costs import Costs
-from netedge.core.arrays import Floats, Times
+from netedge.core.arrays import Floats
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.core.progress import Warn
 from netedge.core.settings import Settings
@@ -40,14 +39,14 @@ class CostData:
         self, costs: Costs, capital: float, periods_per_year: float, warn: Warn
     ) -> CostModel:
         panel = self._panel
-        if costs.per_share and not has_share_prices(panel):
+        if costs.per_share and not panel.has_share_prices:
             raise _fault("per_share", "this needs share prices, and the data has only returns.")
         if costs.per_share and _has_one_close(panel):
             warn(
                 "costs.per_share counts shares at the only close that the prices have. If that is "
                 "adjusted for splits, early commissions are wrong: give close and adj_close."
             )
-        if costs.impact is not None and not ("volume" in panel.fields and has_share_prices(panel)):
+        if costs.impact is not None and not ("volume" in panel.fields and panel.has_share_prices):
             raise _fault("impact", "this needs a volume column in the prices, and a close.")
         spread = self._by_symbol("half_spread_bps", costs.half_spread_bps)
         if file := costs.spreads:
@@ -57,9 +56,7 @@ class CostData:
             window = costs.impact_window
             slope = self._kept(("impact", window), lambda: illiquidity(panel, window))
         if rates := costs.funding:
-            funding = self._kept(
-                ("funding", rates), lambda: read_funding(rates, _paid(panel), warn)
-            )
+            funding = self._kept(("funding", rates), lambda: read_funding(rates, panel, warn))
         borrow = self._by_symbol("borrow_bps", costs.borrow_bps)
         return CostModel(costs, capital, panel, periods_per_year, spread, borrow, slope, funding)
 
@@ -92,24 +89,8 @@ class CostData:
         return self._grids[repr(key)]
 
 
-def _paid(panel: Panel) -> Panel:
-    """With the times up to which each bar earns. A `fwd_ret` row earns until the next one."""
-    if panel.forward_return is None:
-        return panel
-
-    def following(times: Times) -> Times:
-        return np.append(times[1:], times[-1] + panel.spacing)
-
-    complete_at = None if panel.complete_at is None else following(panel.complete_at)
-    return replace(panel, timestamps=following(panel.timestamps), complete_at=complete_at)
-
-
 def _has_one_close(panel: Panel) -> bool:
     return np.array_equal(panel.fields["raw_close"], panel.close, equal_nan=True)
-
-
-def has_share_prices(panel: Panel) -> bool:
-    return panel.forward_return is None or not _has_one_close(panel)
 
 
 def _fault(key: str, message: str) -> ConfigError:

@@ -109,7 +109,8 @@ def _shared_part(
     start, stop = whole.start, whole.stop
     for joined in predictions:
         covered: Ints = np.flatnonzero((joined.row >= 0).any(axis=1))
-        start, stop = max(start, int(covered[0])), min(stop, int(covered[-1]) + 1)
+        last = int(covered[-1]) + panel.from_forward_returns  # whose rows earn on the next bar
+        start, stop = max(start, int(covered[0])), min(stop, last + 1)
     what = (
         "predictions"
         if all(isinstance(j.source, PredictionsSource) for j in predictions)

@@ -164,8 +164,6 @@ def _no_data(cost_model: CostModel, key: str, bar: Ints, column: Ints) -> Config
             "It takes two earlier returns and some volume. Trade only what has them: "
             'universe: {where: "lag(close, 2) > 0 and volume > 0"}'
         )
-    elif key == "funding" and panel.forward_return is not None:
-        message += "A fwd_ret row pays what falls due up to the next, so give that payment too."
     else:
         message += "Give one, or leave the symbol out with universe.exclude or universe.where."
     return ConfigError(Problem(("costs", key), message))

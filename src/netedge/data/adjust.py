@@ -23,6 +23,11 @@ def simple_returns(close: Floats) -> Floats:
     return divide(close, previous(close)) - 1
 
 
+def returns_ahead(close: Floats) -> Floats:
+    """To each symbol's next price."""
+    return divide(previous(close[::-1])[::-1], close) - 1
+
+
 def first_values(values: Floats, present: Floats) -> Floats:
     """(symbols,) the value on the first bar on which `present` is not missing."""
     first: Floats = values[(~np.isnan(present)).argmax(axis=0), np.arange(values.shape[1])]

@@ -1,7 +1,7 @@
 """Everything that a study reads, on one grid of bars and symbols."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 import numpy as np
@@ -39,6 +39,10 @@ class Inputs:
     hashes: Mapping[str, str]
     """The content hash of each source, by path."""
 
+    @property
+    def levels_as_traded(self) -> bool:
+        return self.panel.levels_as_traded
+
 
 def load_inputs(
     data: Data,
@@ -75,9 +79,7 @@ def with_prices(
     _check_names(prices, universe, data, warn)
     panel = _without_thin_end(_before_holdout(prices.panel, stop), warn)
     if universe.delisting_return is not None:
-        unknown = panel.ended & np.isnan(panel.delisting_return)
-        losses = np.where(unknown, universe.delisting_return, panel.delisting_return)
-        panel = replace(panel, delisting_return=losses)
+        panel = panel.with_delisting_returns(universe.delisting_return)
     traded = _traded(list(panel.symbols), universe)
     if not traded:
         raise ConfigError(Problem(("universe",), "no symbol is left to trade."))
@@ -88,6 +90,8 @@ def with_prices(
         benchmark = panel.symbols.index(data.benchmark) if data.benchmark else None
     features = read_features(data.features, data.prices, panel, warn)
     members = panel.priced & np.isin(panel.symbols, traded)
+    if panel.implied is not None:
+        members &= ~panel.implied
     for joined in features:
         members &= joined.row >= 0
     if universe.membership:
@@ -140,12 +144,12 @@ def _check_names(prices: Prices, universe: Universe, data: Data, warn: Warn) -> 
 
 
 def _before_holdout(panel: Panel, stop: datetime | None) -> Panel:
-    """Without a last row whose forward return is earned in the holdout."""
-    if panel.forward_return is None or stop is None:
+    """Without the bar that earns the last forward return, if that may lie in the holdout."""
+    if not panel.from_forward_returns or stop is None:
         return panel
-    if panel.timestamps[-1] + usual_gap(np.diff(panel.timestamps), 1.0) < np.datetime64(stop):
+    if panel.timestamps[-2] + usual_gap(np.diff(panel.timestamps), 1.0) < np.datetime64(stop):
         return panel
-    if panel.n_bars == 1:
+    if panel.n_bars == 2:
         raise InputError("The only forward return before holdout_start is earned after it.")
     return panel.window(range(panel.n_bars - 1))
 

@@ -30,8 +30,13 @@ class Panel:
     """(bars, symbols) each, NaN where missing: `close`, and whatever else the file has."""
     delisting_return: Floats
     """(symbols,) earned on the bar after the last price; NaN where no ending is on record."""
-    forward_return: Floats | None = None
-    """(bars, symbols) what each row earns, for a `fwd_ret` file. No score can read it."""
+    has_share_prices: bool = True
+    """False where the file has only returns, so that no shares can be counted."""
+    levels_as_traded: bool = True
+    """Whether a price's level was known on its own bar. Back-adjusted prices know later splits."""
+    implied: Bools | None = None
+    """(bars, symbols) for a `fwd_ret` file, the prices that a return leads to but that have no
+    row of their own. A symbol is not eligible there."""
     complete_at: Times | None = None
     """(bars,) when each close is known at the earliest, where that is after its timestamp."""
     zone: Zone = "none"
@@ -45,6 +50,17 @@ class Panel:
     @property
     def n_bars(self) -> int:
         return len(self.timestamps)
+
+    @property
+    def from_forward_returns(self) -> bool:
+        return self.implied is not None
+
+    @property
+    def ends_on_implied_bar(self) -> bool:
+        """Whether the last bar has no row, and is there to earn the last forward returns."""
+        if self.implied is None:
+            return False
+        return self.own_symbols(self.priced[-1] & ~self.implied[-1]) == []
 
     @cached_property
     def priced(self) -> Bools:
@@ -89,13 +105,30 @@ class Panel:
     def last_value(self) -> Floats:
         """(bars, symbols) the latest close, after an ending with its delisting return."""
         value = forward_fill(self.close, self.priced)
-        if self.forward_return is not None:  # the last row has earned its return
-            earned = forward_fill(self.close * (1 + self.forward_return), self.priced)
-            value = np.where(self.priced, value, earned)
         if (ends := np.flatnonzero(self.ended & ~np.isnan(self.delisting_return))).size:
             after = np.arange(self.n_bars)[:, None] > self.last_priced[ends]
             value[:, ends] *= 1 + after * self.delisting_return[ends]
         return value
+
+    def with_delisting_returns(self, losses: Floats | float) -> Panel:
+        """With these for the endings that have no return on record."""
+        losses = np.where(self.ended & np.isnan(self.delisting_return), losses, np.nan)
+        return self.with_endings(losses)
+
+    def with_endings(self, losses: Floats) -> Panel:
+        """With these delisting returns, (symbols,), where they are not missing."""
+        fields, columns = dict(self.fields), np.flatnonzero(~np.isnan(losses))
+        losses = np.where(np.isnan(losses), self.delisting_return, losses)
+        if self.implied is not None:
+            # A holding is sold at an implied price, since it has no row. It must not escape.
+            last = self.last_priced[columns]
+            columns = columns[self.implied[last, columns] & (last < self.n_bars - 1)]
+            kept = np.where(losses[columns] > -1, 1 + losses[columns], np.nan)
+            for name in ("close", "raw_close"):
+                fields[name] = fields[name].copy()
+                fields[name][self.last_priced[columns], columns] *= kept
+            losses[columns[~np.isnan(kept)]] = 0
+        return replace(self, fields=fields, delisting_return=losses)
 
     def window(self, bars: range) -> Panel:
         """These bars alone, with nothing known of what follows them."""
@@ -107,7 +140,7 @@ class Panel:
             timestamps=self.timestamps[rows],
             fields={name: values[rows] for name, values in self.fields.items()},
             delisting_return=np.where(self.last_priced < bars.stop, self.delisting_return, np.nan),
-            forward_return=None if self.forward_return is None else self.forward_return[rows],
+            implied=None if self.implied is None else self.implied[rows],
             complete_at=None if self.complete_at is None else self.complete_at[rows],
         )
 

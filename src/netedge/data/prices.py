@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Bools, Floats
+from netedge.core.arrays import Bools, Floats, last_true
 from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.data import adjust
+from netedge.data.forward_returns import as_bars
 from netedge.data.grids import one_spelling, to_grids
 from netedge.data.panel import Panel
 from netedge.data.readers.names import BAR_FIELDS, FRED_YIELD, FRENCH_MISSING, KEYS, RETURNS, key_of
@@ -32,6 +33,7 @@ _REQUEST = Request(
     is_bars=True,
     lenient=True,
 )
+_CLOSES = {"close", "adj_close", "raw_close"}
 _CRSP_PRICES = ("prc", "dlyprc", "mthprc")
 _NO_STAMP = "With no stamp set, a bar sees other files only up to its own timestamp."
 _MISSING_CODES = [-55.0, -66.0, -77.0, -88.0, -99.0]  # CRSP's, among fractions
@@ -61,11 +63,13 @@ class Prices:
             returns[last] = (1 + np.nan_to_num(returns[last])) * (1 + loss) - 1
             fields["delisting_return"] = np.full(returns.shape, np.nan)
             fields["delisting_return"][last] = loss
-        if panel.forward_return is not None:
-            fields["fwd_ret"] = panel.forward_return
-        bars, columns = np.nonzero(panel.priced)
+        has_row = panel.priced
+        if panel.implied is not None:
+            has_row = has_row & ~panel.implied
+            fields["fwd_ret"] = adjust.returns_ahead(panel.close)
+        bars, columns = np.nonzero(has_row)
         keys = {"timestamp": panel.time_column(bars), "symbol": panel.symbol_column(columns)}
-        values = {name: grid[panel.priced] for name, grid in fields.items()}
+        values = {name: grid[has_row] for name, grid in fields.items()}
         return pl.DataFrame({**keys, **values}, nan_to_null=True)
 
 
@@ -122,11 +126,14 @@ def read_prices(
         delisting_return=np.full(len(grids.symbols), np.nan),
         complete_at=complete_at,
         zone=table.zone,
+        levels_as_traded=source.adjusted is False or len(_CLOSES & grids.fields.keys()) != 1,
+        has_share_prices=bool(_CLOSES & grids.fields.keys()),
     )
     _refuse_impossible(panel, basis, table, source)
     given = grids.fields.get("ret") if basis == "ret" else None
     fields, forward = total_return(grids, basis, table, source, warn)
-    panel = _with_endings(replace(panel, fields=fields, forward_return=forward), endings)
+    panel = replace(panel, fields=fields)
+    panel = _with_endings(panel if forward is None else as_bars(panel, forward), endings)
     first = np.full(len(panel.symbols), np.nan)
     if given is not None:
         first = adjust.first_values(given, panel.close)
@@ -245,17 +252,22 @@ def _delisting_returns(
 
 def _with_endings(panel: Panel, endings: pl.DataFrame | None) -> Panel:
     """A delisting return counts if no price follows it. A return of -100% is one too."""
-    losses = panel.delisting_return
     if (worthless := panel.close == 0).any():
-        losses[worthless.any(axis=0)] = -1
+        panel.delisting_return[worthless.any(axis=0)] = -1
         for grid in panel.fields.values():
             grid[worthless] = np.nan
+    if endings is None:
+        return panel
+    last_row = panel.last_priced
+    if panel.implied is not None:
+        last_row = last_true(panel.priced & ~panel.implied)[-1].astype(np.int64)
     columns = {symbol: column for column, symbol in enumerate(panel.symbols)}
-    for when, symbol, loss in endings.rows() if endings is not None else ():
+    losses = np.full(len(columns), np.nan)
+    for when, symbol, loss in endings.rows():
         column = columns.get(symbol)
-        if column is not None and when >= panel.timestamps[panel.last_priced[column]]:
-            losses[column] = -1 if losses[column] == -1 else loss
-    return panel
+        if column is not None and when >= panel.timestamps[last_row[column]]:
+            losses[column] = loss
+    return panel.with_endings(np.where(panel.delisting_return == -1, np.nan, losses))
 
 
 def _stamped(panel: Panel, table: LongTable, source: PriceSource) -> Panel:

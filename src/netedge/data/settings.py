@@ -185,6 +185,11 @@ class Universe(Settings):
         description="Earned by a holding whose prices end for good, unless the prices give its "
         "own. Default: 0.",
     )
+    complete: bool = Field(
+        False,
+        description="State that no symbol is left out for having failed or closed, although none "
+        "of the prices end.",
+    )
     max_symbols: int | None = Field(None, ge=1, description="Keep only the first symbols by name.")
 
 

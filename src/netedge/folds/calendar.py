@@ -24,7 +24,9 @@ class Calendar:
         # The longest ordinary gap: data that starts on 3 January covers the whole year.
         self.slack = usual_gap(np.diff(panel.timestamps), 0.99)
         self.first = panel.timestamps[0]
-        self.stop = panel.timestamps[-1] + (panel.spacing if panel.intraday else DAY)
+        # Windows are counted in the file's rows, so not from a bar that only earns their returns.
+        self.n_rows = panel.n_bars - int(panel.ends_on_implied_bar)
+        self.stop = panel.timestamps[self.n_rows - 1] + (panel.spacing if panel.intraday else DAY)
 
     def edge(self, moment: np.datetime64) -> Edge:
         inside = self.first - self.slack < moment <= self.panel.timestamps[-1] + self.slack

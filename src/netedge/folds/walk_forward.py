@@ -1,5 +1,6 @@
 """Purged walk-forward folds."""
 
+from dataclasses import replace
 from itertools import count, pairwise
 
 import numpy as np
@@ -32,7 +33,8 @@ def walk_forward(panel: Panel, evaluation: Evaluation, purge: int) -> tuple[Fold
                 f"the prices run from {panel.when(0)} to {panel.when(-1)}. "
                 "Lengthen val_size or move holdout_start."
             )
-        folds.append(_fold(calendar, start, stop, purge, evaluation))
+        end = replace(stop, bar=panel.n_bars) if stop.bar == calendar.n_rows else stop
+        folds.append(_fold(calendar, start, end, purge, evaluation))
     return tuple(folds)
 
 
@@ -47,8 +49,9 @@ def folds_past_holdout(panel: Panel, evaluation: Evaluation, purge: int) -> tupl
     if not evaluation.has_folds:
         bars = range(edges[0].bar, panel.n_bars)
         return (Fold((), bars, range(0)),) if bars else ()
-    while edges[-1].bar < panel.n_bars:
+    while edges[-1].bar < calendar.n_rows:
         edges.append(calendar.step(edges[0], evaluation.val_size or DEFAULT_VAL_SIZE, len(edges)))
+    edges[-1] = replace(edges[-1], bar=panel.n_bars)
     windows = ((start, stop) for start, stop in pairwise(edges) if start.bar < stop.bar)
     return tuple(_fold(calendar, start, stop, purge, evaluation) for start, stop in windows)
 
@@ -103,7 +106,7 @@ def _forward(calendar: Calendar, evaluation: Evaluation) -> list[Edge]:
     size = evaluation.val_size or DEFAULT_VAL_SIZE
     first = calendar.step(calendar.edge(calendar.first), evaluation.train_size or size, 1)
     edges = [first]
-    while len(edges) - 1 != evaluation.n_splits and edges[-1].bar < calendar.panel.n_bars:
+    while len(edges) - 1 != evaluation.n_splits and edges[-1].bar < calendar.n_rows:
         if not (stop := calendar.step(first, size, len(edges))).inside:
             break
         edges.append(stop)

@@ -78,7 +78,7 @@ class Market:
 
 
 def default_fill(panel: Panel) -> Fill:
-    if panel.forward_return is not None:
+    if panel.from_forward_returns:
         return "same_close"
     if _has_opens(panel):
         return "next_open"
@@ -98,32 +98,29 @@ def check_fill(panel: Panel, fill: Fill) -> None:
 def make_market(whole: Panel, bars: range, execution: Execution, risk_free: Floats) -> Market:
     """`risk_free` is per bar of the whole panel. No price after `bars` is read."""
     panel, rate = whole.window(bars), risk_free[as_slice(bars)]
-    n_bars, aligned = len(bars), panel.forward_return is not None
+    n_bars = len(bars)
     marks = quotes = panel.last_value()
-    if panel.forward_return is not None:  # a row is traded first, and then earns its return
-        marks = np.where(panel.priced, panel.close * (1 + panel.forward_return), quotes)
-    elif execution.fill == "next_open":
+    if execution.fill == "next_open":
         opens = panel.fields["open"]
         quotes = np.where(panel.priced & (opens > 0), opens, marks)
 
     cash_from = np.where(panel.ended, panel.last_priced + 1, n_bars + 1)
     account: Floats = np.cumprod(1 + rate, dtype=np.float64)[:, None]
-    at_fill = account / (1 + rate[:, None]) if aligned else account
 
     def in_cash_units(prices: Floats, account: Floats) -> Floats:
         if rate.any():  # the proceeds of an ended holding are cash, and keep their value
             ended = np.arange(n_bars)[:, None] >= cash_from
-            prices = prices / np.where(ended, at_fill.take(cash_from, mode="clip"), account)
+            prices = prices / np.where(ended, account.take(cash_from, mode="clip"), account)
         return np.fmax(prices, WORTHLESS)  # also before a listing, where nothing can be held
 
     marked = in_cash_units(marks, account)
-    quoted = marked if quotes is marks else in_cash_units(quotes, at_fill)
-    fills_before_close = aligned or execution.fill == "next_open"
+    quoted = marked if quotes is marks else in_cash_units(quotes, account)
+    fills_before_close = execution.fill == "next_open"
     thin = whole.thin[as_slice(bars)]
     return Market(
         bars=bars,
         execution=execution,
-        closes=quoted if aligned else marked,
+        closes=marked,
         marks=marked,
         quotes=np.concatenate([quoted, marked[-1:]]),
         tradable=np.concatenate([panel.priced, np.ones_like(panel.priced[:1])]),
@@ -131,7 +128,7 @@ def make_market(whole: Panel, bars: range, execution: Execution, risk_free: Floa
         order_row=_rows_later(thin, execution.delay, n_bars),
         fill_row=_rows_later(thin, execution.bars_to_fill, n_bars - 1 + fills_before_close),
         risk_free=rate,
-        account=np.append(at_fill, account[-1]),
+        account=np.append(account, account[-1]),
         thin=thin,
         fills_before_close=fills_before_close,
     )

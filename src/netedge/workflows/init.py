@@ -95,7 +95,7 @@ def _study(panel: Panel) -> list[str]:
     lookback = max(min(6 * usual_horizon, panel.n_bars // 8), 1)
     folds = _evaluation(panel)
     lines = [*folds, f"label: {{horizon: {horizon}}}  # the bars ahead that scores are judged on"]
-    if panel.spacing >= 4 * DAY and "open" not in panel.fields and panel.forward_return is None:
+    if panel.spacing >= 4 * DAY and "open" not in panel.fields and not panel.from_forward_returns:
         lines += [
             "# The bars are slow and have no opens, so next_close trades a whole bar late. If you",
             "# can trade at the very close that gives the signal, make it same_close.",

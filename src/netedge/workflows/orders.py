@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netedge.backtest.cost_data import has_share_prices
 from netedge.backtest.study import Study
 from netedge.config.load import Config
 from netedge.core.errors import InputError, listing
@@ -55,7 +54,7 @@ def orders(
     with config.locating_errors(), resources_for(options) as resources:
         study = study_through(config.experiment, as_of, progress)
         panel = study.panel
-        if not has_share_prices(panel):
+        if not panel.has_share_prices:
             raise InputError("Orders need share prices, and the data has only returns.")
         held = read_holdings(account.holdings, panel, progress.warn) if account.holdings else {}
         following = next_bar(panel, study.experiment.evaluation.calendar)

@@ -11,7 +11,7 @@ from netedge.core.errors import InputError, listing, suggest
 from netedge.core.progress import Warn
 from netedge.data.adjust import simple_returns
 from netedge.data.joins import require_same_clock
-from netedge.data.panel import DAY, HALT_BARS, Panel
+from netedge.data.panel import HALT_BARS, Panel
 from netedge.data.prices import Prices, read_prices
 from netedge.data.settings import BenchmarkSource
 
@@ -44,22 +44,17 @@ def with_benchmark(panel: Panel, source: BenchmarkSource, within: pl.Expr, warn:
             f"The benchmark {source.path} runs from {own.when(first)} to {own.when(last)}, and "
             f"the prices to {panel.when(-1)}. Extend it, or set data.end."
         )
-    # One more moment than there are bars: a last row with a forward return earns up to it.
-    ahead = bar_times[-1] + panel.spacing
-    if panel.is_daily and (later := times[times > bar_times[-1]]).size:
-        ahead = min(later[0], ahead + 4 * DAY)
-    latest = np.searchsorted(times, np.append(bar_times, ahead), side="right") - 1
+    latest = np.searchsorted(times, bar_times, side="right") - 1
+    if panel.from_forward_returns and panel.is_daily and latest[-1] == latest[-2]:
+        latest[-1] = min(latest[-1] + 1, len(times) - 1)  # the added bar fell on a holiday
     level = np.where(latest >= 0, close[priced][latest], np.nan)
-    fields = {"close": level[:-1], "raw_close": level[:-1]}
+    fields = {"close": level, "raw_close": level}
     if opens is not None and own.spacing * 1.2 > panel.spacing:
-        same_bar = times[latest[:-1]] == bar_times
-        fields["open"] = np.where(same_bar, opens[priced][latest[:-1]], np.nan)
+        same_bar = times[latest] == bar_times
+        fields["open"] = np.where(same_bar, opens[priced][latest], np.nan)
 
     name += " (benchmark)" * (name in panel.symbols)
     column = bisect(panel.symbols, name)
-    forward = panel.forward_return
-    if forward is not None:
-        forward = np.insert(forward, column, level[1:] / level[:-1] - 1, axis=1)
     return replace(
         panel,
         symbols=(*panel.symbols[:column], name, *panel.symbols[column:]),
@@ -68,7 +63,7 @@ def with_benchmark(panel: Panel, source: BenchmarkSource, within: pl.Expr, warn:
             for field, grid in panel.fields.items()
         },
         delisting_return=np.insert(panel.delisting_return, column, np.nan),
-        forward_return=forward,
+        implied=None if panel.implied is None else np.insert(panel.implied, column, False, axis=1),
         outside=column,
     )
 

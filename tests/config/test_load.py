@@ -161,4 +161,4 @@ def test_the_written_config_leaves_each_tuned_rule_its_own_schedule():
 
 def test_a_config_that_weights_by_score_can_be_screened():
     config = {"data": {"prices": "absent.parquet"}, "portfolio": {"weighting": "score"}}
-    assert load_screening(config).experiment.portfolio.weighting == "score"
+    assert load_screening(config)[0].portfolio.weighting == "score"

@@ -13,6 +13,7 @@ from netedge.config.load import load_config
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
 from netedge.runtime.cluster import _on_worker, _Parcel
+from netedge.runtime.fingerprint import own_code
 from netedge.workflows.options import Options
 from netedge.workflows.run import run
 from netedge.workflows.sweep import sweep
@@ -102,13 +103,18 @@ def study():
     )
 
 
-def test_results_equal_a_local_runs_even_if_a_worker_is_killed(cluster):
+def test_results_equal_a_local_runs_even_if_a_worker_is_killed(cluster, monkeypatch):
     (address, worker), config = cluster, study()
     local, remote = Options(use_cache=False), Options(use_cache=False, scheduler=address)
     grid = {"portfolio.n": [2, 3], "costs.bps": [0, 10]}
     assert_frame_equal(
         *(sweep(config, grid, options).table("sweep") for options in (local, remote))
     )
+
+    with monkeypatch.context() as patch:
+        patch.setattr("netedge.runtime.cluster.own_code", lambda: "another commit")
+        with pytest.raises(InputError, match="These workers do not"):
+            run(config, remote)
 
     expected = run(config, local)
     result = run(config, Options(use_cache=False, scheduler=address, progress=Saboteur(worker)))
@@ -128,7 +134,12 @@ def test_what_is_sent_to_workers_needs_no_file():
 def test_a_module_that_workers_lack_is_named(monkeypatch):
     monkeypatch.setattr("netedge.runtime.cluster.become_worker", lambda: None)
     with pytest.raises(InputError, match="workers cannot import my_models"):
-        _on_worker(max, None, b"cmy_models\nMine\n.")
+        _on_worker(own_code(), max, None, b"cmy_models\nMine\n.")
+
+
+def test_a_worker_that_joins_with_other_code_computes_nothing():
+    with pytest.raises(InputError, match="same code"):
+        _on_worker("another commit", max, 1, pickle.dumps(2))
 
 
 def test_an_absent_scheduler_is_a_clear_error(monkeypatch):

@@ -16,11 +16,12 @@ from sklearn.preprocessing import StandardScaler
 from statsmodels.stats.multitest import multipletests
 
 from netedge.data.samples.characteristics import characteristics
+from netedge.stats.significance import CosineTest
 from netedge.workflows.factors import screen
 from netedge.workflows.options import Options
 from tests.support import CONFIGS, bt, long_table, random_closes, saved, weekdays, write_config
 
-MONTHS = (np.arange("2000-02", "2005-02", dtype="datetime64[M]")).astype("datetime64[D]") - 1
+MONTHS = np.arange("2000-02", "2005-02", dtype="datetime64[M]") - np.timedelta64(1, "D")
 VARYING = ["good", "twin", "noise", "gappy", "coarse"]
 NAN = np.nan
 
@@ -81,7 +82,8 @@ def test_ic_and_its_significance_match_pandas_and_statsmodels(method):
             "ic_std": ic.std(ddof=1),
             "t_iid": sm.OLS(ic, np.ones(len(ic))).fit().tvalues[0],
             "t_nw": fit.tvalues[0],
-            "p_value": fit.pvalues[0],
+            "ic_ir": ic.mean() / ic.std(ddof=1),
+            "p_value": CosineTest.of(ic).p_value,
             "n_periods": 30 if name == "coarse" else 36,
             "ic_mean_test": ic_by_pandas(PANEL.filter(split="test"), name, method).mean(),
         }
@@ -152,7 +154,7 @@ def test_each_kind_of_feature_is_recognised():
 
 def test_there_is_no_t_with_as_many_lags_as_periods():
     row = row_of(of_panel(lags=36), "good")
-    assert (row["t_nw"], row["significant"]) == (None, None)
+    assert (row["t_nw"], row["significant"]) == (None, True)
     assert "more periods than lags" in row["notes"]
 
 
@@ -297,7 +299,7 @@ TWICE = pl.DataFrame({"timestamp": weekdays(1).repeat(2), "symbol": "A", "x": [1
         (PANEL, "--target ret --method kendall", "--method"),
         (PANEL, "--target ret --lags -1", "--lags"),
         (PANEL, "--target ret --set costs.bps=5", "would change nothing"),
-        (PANEL, "--target ret --set factors.models.m.score=good", "expected model"),
+        (PANEL, "--target ret --set factors.models.m.score=good", "m.score: unknown key"),
         (PANEL, "--target ret --prices other.csv", "either data or factors.panel"),
         (PANEL, "--target ret --set label.horizon=50", "resolves in time"),
         (PANEL, "--target macro", "no cross-sectional IC"),

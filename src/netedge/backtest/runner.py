@@ -22,6 +22,7 @@ from netedge.runtime.tasks import Executor
 from netedge.signals.fitting import Fitter
 from netedge.signals.scoring import FitId, Fits, FoldScores
 from netedge.signals.signal import fitted_in
+from netedge.signals.training_data import TrainingData
 
 _BATCH_CELLS = 600_000  # of the largest array: small enough to stay near the processor
 _FIT_CELLS = 40_000_000  # of the fitted scores that are held at once
@@ -34,6 +35,9 @@ class Resources:
     executor: Executor
     cache: Cache
     progress: Progress
+
+    def fitter(self, data: TrainingData, seed: int) -> Fitter:
+        return Fitter(data, seed, self.executor, self.cache, self.progress)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +66,7 @@ class Runner:
         self.progress = resources.progress
         self.resolver = Resolver(study, resources.progress.warn)
         self._executor = resources.executor
-        self._fitter = Fitter(
-            study.dataset.scorer,
-            lambda: study.labels,
-            seed=study.experiment.seed,
-            inputs_key=lambda: study.inputs_key,
-            executor=resources.executor,
-            cache=resources.cache,
-            progress=resources.progress,
-        )
+        self._fitter = resources.fitter(study.training_data(), study.experiment.seed)
 
     def on(self, study: Study) -> Runner:
         """For the same data with other folds. The two share their feature rows and fits."""

@@ -19,6 +19,7 @@ from netedge.ledger.market import Market
 from netedge.portfolio.rule import Context
 from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import content_key
+from netedge.signals.training_data import TrainingData
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +101,17 @@ class Study:
             self.panel.n_bars,
             content_key(np.packbits(self.eligible).tobytes().hex()),
             (experiment.label, self.purge, fill),
+        )
+
+    def training_data(self) -> TrainingData:
+        return TrainingData(
+            calendar=self.panel,
+            eligible=self.eligible,
+            symbols=np.array(self.panel.symbols),
+            feature_rows=lambda nodes, view: self.dataset.scorer.engine(view).rows(nodes),
+            labels=lambda: self.labels,
+            purge=self.purge,
+            key=lambda: self.inputs_key,
         )
 
     def cost_model(

@@ -22,11 +22,13 @@ def _folder_name(name: str) -> str:
     return name
 
 
+FolderName = Annotated[str, Field(min_length=1, max_length=120), AfterValidator(_folder_name)]
+DEFAULT_SEED = 42
+
+
 class Experiment(Settings):
-    name: Annotated[str, AfterValidator(_folder_name)] = Field(
-        "experiment", min_length=1, max_length=120, description="Default: the file's stem."
-    )
-    seed: int = Field(42, ge=0, description="Fixes everything that is random.")
+    name: FolderName = Field("experiment", description="Default: the file's stem.")
+    seed: int = Field(DEFAULT_SEED, ge=0, description="Fixes everything that is random.")
     capital: float = Field(
         1_000_000, gt=0, description="Starting capital, in the prices' currency."
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from netedge.config.strategy import Strategy
+from netedge.config.model import ModelSettings
 from netedge.core.errors import listing
 from netedge.core.settings import Settings, listed
 from netedge.data.settings import Source
@@ -57,12 +57,10 @@ def _one_category_each(categories: dict[str, Names]) -> dict[str, Names]:
     return categories
 
 
-def _only_a_model(strategy: Strategy) -> Strategy:
-    others = strategy.model_fields_set - {"model", "params", "features", "standardize"}
-    if others or not strategy.model:
-        got = f"; got {listing(sorted(others))}" if others else ""
-        raise ValueError(f"expected model, and perhaps params, features and standardize{got}")
-    return strategy
+def _names_a_model(settings: ModelSettings) -> ModelSettings:
+    if not settings.model:
+        raise ValueError("expected a model, such as model: ridge")
+    return settings
 
 
 class Factors(Settings):
@@ -94,8 +92,7 @@ class Factors(Settings):
     categories: Annotated[dict[str, Names], AfterValidator(_one_category_each)] = Field(
         {}, description="Features by category, such as `valuation: [BEME, E2P]`."
     )
-    models: dict[str, Annotated[Strategy, AfterValidator(_only_a_model)]] = Field(
+    models: dict[str, Annotated[ModelSettings, AfterValidator(_names_a_model)]] = Field(
         {},
-        description="Models to compare on the panel, each with a strategy's `model`, `params`, "
-        "`features` and `standardize`.",
+        description="Models to compare on the panel, each with the keys of a strategy's model.",
     )

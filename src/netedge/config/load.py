@@ -47,11 +47,12 @@ class Config:
     @contextmanager
     def locating_errors(self) -> Iterator[None]:
         """Add the file and line to faults that stages find in the config."""
-        with _located(self.document):
+        with located(self.document):
             yield
 
 
-def load_config(source: ConfigSource, overrides: Sequence[Override] = ()) -> Config:
+def document_of(source: ConfigSource, overrides: Sequence[Override] = ()) -> Document:
+    """What was written, with the overrides laid over it. Nothing is checked yet."""
     document = _document(source)
     for override in overrides:
         if override.replaces:
@@ -61,10 +62,15 @@ def load_config(source: ConfigSource, overrides: Sequence[Override] = ()) -> Con
         document.places = {k: v for k, v in document.places.items() if k[:depth] != override.key}
         for length in range(1, depth + 1):
             document.places.setdefault(override.key[:length], override.place)
+    return document
+
+
+def load_config(source: ConfigSource, overrides: Sequence[Override] = ()) -> Config:
+    document = document_of(source, overrides)
     factors = document.values.get("factors")
     if "data" not in document.values and isinstance(factors, dict) and "panel" in factors:
         raise InputError(f"This config has a panel and no prices. {NO_IDENTIFIERS}")
-    with _located(document):
+    with located(document):
         try:
             experiment = validate(Experiment, document.values)
         except ConfigError as error:
@@ -108,7 +114,8 @@ def _document(source: ConfigSource) -> Document:
 
 
 @contextmanager
-def _located(document: Document) -> Iterator[None]:
+def located(document: Document) -> Iterator[None]:
+    """Add the file and line to the faults that are found in the config."""
     try:
         yield
     except ConfigError as error:

@@ -1,25 +1,24 @@
-"""What `bt factors` was pointed at, as a config: an experiment, a panel's config, or a panel."""
+"""What `bt factors` was pointed at, as a config: one with prices, one with a panel, or a panel."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from netedge.config.document import read_document
-from netedge.config.experiment import Experiment
-from netedge.config.load import Config, Override, load_config
-from netedge.core.errors import ConfigError, Key, Problem
-from netedge.core.settings import SAMPLE_PREFIX
+from pydantic import Field
+
+from netedge.config.document import Document
+from netedge.config.experiment import DEFAULT_SEED, Experiment, FolderName
+from netedge.config.judging import Factors, Scorecard
+from netedge.config.load import Override, document_of, located
+from netedge.config.problems import validate
+from netedge.config.research import Research, load_research
+from netedge.core.errors import ConfigError, Problem
+from netedge.core.settings import SAMPLE_PREFIX, Settings
 from netedge.data.readers.frames import is_frame
+from netedge.features.settings import Features, Label
+from netedge.folds.settings import Evaluation
 
-# An experiment must have strategies and prices. Screening reads no strategy, nor a panel any price.
-_NO_STRATEGY = {
-    "none": {"portfolio": {"rule": "all", "rebalance": "every_bar", "weighting": "equal"}}
-}
-_NO_PRICES = {"prices": "none"}
-
-_READ_WITH_A_PANEL: dict[str, set[str] | None] = {
-    "name": None,
-    "seed": None,
+_READ_WITH_A_PANEL = {
     "label": {"horizon"},
     "features": {"exclude"},
     "evaluation": {
@@ -27,47 +26,49 @@ _READ_WITH_A_PANEL: dict[str, set[str] | None] = {
         *("holdout_start", "holdout_end"),
     },
     "scorecard": {"groups"},
-    "factors": None,
 }
+"""The sections of which a panel reads only some keys."""
 
 
-def load_screening(source: Any, overrides: Sequence[Override] = ()) -> Config:
+class PanelScreening(Settings):
+    """The config of a panel: the sections of an experiment that need no prices."""
+
+    name: FolderName = "experiment"
+    seed: int = Field(DEFAULT_SEED, ge=0)
+    label: Label = Field(default_factory=Label)
+    features: Features = Field(default_factory=Features)
+    evaluation: Evaluation = Field(default_factory=Evaluation)
+    scorecard: Scorecard = Field(default_factory=Scorecard)
+    factors: Factors = Field(default_factory=Factors)
+
+    def written_out(self) -> dict[str, Any]:
+        """Plain values with the defaults filled in, which load as the same screening."""
+        read: dict[str, Any] = dict.fromkeys(type(self).model_fields, True) | _READ_WITH_A_PANEL
+        return self.model_dump(mode="json", include=read, exclude_none=True)
+
+
+type Screening = PanelScreening | Research
+
+
+def load_screening(source: Any, overrides: Sequence[Override] = ()) -> tuple[Screening, Document]:
     """`source` is a YAML file, a mapping or an experiment; or else a panel's path or frame."""
-    if isinstance(source, str | Path) and Path(source).suffix.lower() in (".yaml", ".yml"):
-        has_prices = "data" in read_document(Path(source)).values
-    elif isinstance(source, Mapping):
-        parent = source.get("extends")
-        has_prices = "data" in source or bool(
-            parent and "data" in read_document(Path(parent)).values
-        )
-    elif not (has_prices := isinstance(source, Experiment)):
+    is_yaml = isinstance(source, str | Path) and Path(source).suffix.lower() in (".yaml", ".yml")
+    if not (is_yaml or isinstance(source, Mapping | Experiment)):
         source = {"name": _name_of(source), "factors": {"panel": source}}
-    has_prices |= any(override.key[0] == "data" for override in overrides)
-    filled = [Override(("strategies",), _NO_STRATEGY, "bt factors", replaces=True)]
-    if not has_prices:
-        filled.append(Override(("data",), _NO_PRICES, "bt factors"))
-    config = load_config(source, [*overrides, *filled])
-    with config.locating_errors():
-        check = _faults_with_prices if has_prices else _faults_with_a_panel
-        if problems := list(check(config.experiment)):
+    document = document_of(source, overrides)
+    with located(document):
+        screening: Screening
+        if "data" in document.values:
+            screening = load_research(document)
+            problems = list(_faults_with_prices(screening.factors))
+        else:
+            priced = Experiment.model_fields.keys() - PanelScreening.model_fields.keys()
+            values = {key: value for key, value in document.values.items() if key not in priced}
+            screening = validate(PanelScreening, values)
+            problems = list(_faults_with_a_panel(screening, document.values.keys() & priced))
+        if problems or document.faults:
             raise ConfigError(*problems)
-    return config
-
-
-def written_out(experiment: Experiment) -> dict[str, Any]:
-    """Plain values that load as the same screening."""
-    values = experiment.written_out()
-    del values["strategies"]
-    values["factors"]["models"] = {
-        name: model.model_dump(mode="json", exclude_unset=True)
-        for name, model in experiment.factors.models.items()
-    }
-    if not experiment.factors.panel:
-        return values
-    return {
-        name: values[name] if keys is None else {k: v for k, v in values[name].items() if k in keys}
-        for name, keys in _READ_WITH_A_PANEL.items()
-    }
+    return screening, document
 
 
 def _name_of(panel: Any) -> str:
@@ -75,26 +76,24 @@ def _name_of(panel: Any) -> str:
     return "".join(c for c in stem if c.isalnum() or c in "-_ ")[:120].strip() or "panel"
 
 
-def _faults_with_prices(experiment: Experiment) -> Iterator[Problem]:
+def _faults_with_prices(settings: Factors) -> Iterator[Problem]:
     cures = {
         "panel": "give either data or factors.panel",
         "target": "with prices, the target is the label; set label.column for one of your own",
         "models": "with prices, make them strategies, and bt run will compare them",
     }
     for key, cure in cures.items():
-        if getattr(experiment.factors, key):
+        if getattr(settings, key):
             yield Problem(("factors", key), f"this is for a panel without prices: {cure}")
 
 
-def _faults_with_a_panel(experiment: Experiment) -> Iterator[Problem]:
-    if not experiment.factors.panel:
+def _faults_with_a_panel(screening: PanelScreening, other_sections: set[str]) -> Iterator[Problem]:
+    if not screening.factors.panel:
         yield Problem((), "there is nothing to screen: give data.prices or factors.panel")
         return
-    unread: list[Key] = []
-    for name in sorted(experiment.model_fields_set - {"strategies", "data"}):
-        if name not in _READ_WITH_A_PANEL:
-            unread.append((name,))
-        elif keys := _READ_WITH_A_PANEL[name]:
-            unread += [(name, k) for k in sorted(getattr(experiment, name).model_fields_set - keys)]
-    for key in unread:
-        yield Problem(key, "this needs prices, and would change nothing with factors.panel")
+    message = "this needs prices, and would change nothing with factors.panel"
+    for name in sorted(other_sections - {"strategies"}):
+        yield Problem((name,), message)
+    for name, keys in _READ_WITH_A_PANEL.items():
+        for key in sorted(getattr(screening, name).model_fields_set - keys):
+            yield Problem((name, key), message)

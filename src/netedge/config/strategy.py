@@ -1,22 +1,17 @@
 """One entry of `strategies`: a source of scores, and a rule."""
 
-from functools import lru_cache
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from netedge.config.grid import Grid, choices
-from netedge.core.errors import InputError, suggest
-from netedge.core.settings import Settings, Written, absolute_path, one_of
+from netedge.config.model import MODEL_KEYS, ModelSettings
+from netedge.core.settings import Settings, one_of
 from netedge.data.settings import DatedSource
 from netedge.features.expression import Expression, names_in
-from netedge.features.settings import Names
 from netedge.metrics.registry import METRICS
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
-from netedge.signals import user_code
-from netedge.signals.models import MODELS, Model
 
 SOURCES = ("score", "model", "predictions", "weights", "blend")
 """The keys that say where a strategy's scores come from. It has one at most."""
@@ -50,37 +45,13 @@ class Tune(Settings):
         return self
 
 
-def _model_name(value: Any) -> Any:
-    """A library name or an import path as it is, and a file's class as `/FILE.py:NAME`."""
-    if hasattr(value, "fit"):
-        return user_code.name_object(value)
-    if not isinstance(value, str) or value in MODELS or value.startswith(user_code.OBJECT_PREFIX):
-        return value
-    place, _, name = value.rpartition(":" if ":" in value else ".")
-    if not place or name == "py":
-        raise ValueError(
-            f"expected a model of the library, an import path or FILE.py:CLASS; got '{value}'."
-            + suggest(value, MODELS)
-        )
-    file = Written(place if place.endswith(".py") else f"{place}.py")
-    file.folder = value.folder if isinstance(value, Written) else Path.cwd()
-    if Path(path := absolute_path(file)).is_file():
-        return f"{path}:{name}"
-    if place.endswith(".py"):
-        raise ValueError(f"{path} does not exist")
-    return value
-
-
 def _equal_weights(value: Any) -> Any:
     is_list = isinstance(value, list | tuple)
     return dict.fromkeys(map(str, value), 1.0) if is_list else value
 
 
-class Strategy(Settings):
+class Strategy(ModelSettings):
     score: Expression | None = Field(None, description="A feature or an expression.")
-    model: Annotated[str, BeforeValidator(_model_name)] | None = Field(
-        None, description="A model of the library, an import path, or `FILE.py:CLASS`."
-    )
     predictions: PredictionsSource | None = Field(
         None, description="A file of timestamp, symbol, score."
     )
@@ -89,15 +60,6 @@ class Strategy(Settings):
     )
     blend: Annotated[dict[str, float], BeforeValidator(_equal_weights)] | None = Field(
         None, min_length=1, description="Strategies whose ranks are averaged: a list, or weights."
-    )
-    params: dict[str, Any] = Field(
-        {}, description="The model's parameters, or numbers for the free names in `score`."
-    )
-    features: Names | None = Field(
-        None, min_length=1, description="The model's own features: names or expressions."
-    )
-    standardize: bool | None = Field(
-        None, description="Scale the model's features. Default: yes, but for the library's trees."
     )
     portfolio: Portfolio = Field(
         default_factory=Portfolio, description="Overrides keys of the top-level `portfolio`."
@@ -117,13 +79,8 @@ class Strategy(Settings):
     def _is_coherent(self) -> Self:
         if len(given := [key for key in SOURCES if getattr(self, key) is not None]) > 1:
             raise ValueError(f"expected one of {', '.join(SOURCES)}; got {' and '.join(given)}")
-        if self.model:
-            try:
-                self.fitted_model().check()
-            except InputError as error:
-                raise ValueError(str(error)) from error
-        elif not (self.tune and "model" in self.tune.grid):
-            for key in ("features", "standardize"):
+        if not (self.model or (self.tune and "model" in self.tune.grid)):
+            for key in MODEL_KEYS:
                 if getattr(self, key) is not None:
                     raise ValueError(f"{key} is for a model, and this strategy has none")
             for name, value in self.params.items():
@@ -135,15 +92,6 @@ class Strategy(Settings):
     def has_scores(self) -> bool:
         return any(getattr(self, key) is not None for key in SOURCES)
 
-    def fitted_model(self) -> Model:
-        assert self.model
-        if self.model.startswith(user_code.OBJECT_PREFIX):
-            prototype = user_code.named_object(self.model)
-            return Model(self.model, self.params, self.standardize, prototype=prototype)
-        file = Path(self.model.rpartition(":")[0])
-        source = _source(file, file.stat().st_mtime_ns) if file.suffix == ".py" else None
-        return Model(self.model, self.params, self.standardize, source)
-
     def names_read(self, defined: dict[str, str]) -> set[str]:
         """The names in its score, and in the features that those stand for."""
         found: set[str] = set()
@@ -152,8 +100,3 @@ class Strategy(Settings):
             found |= new
             new = {name for key in new & defined.keys() for name in names_in(defined[key])} - found
         return found
-
-
-@lru_cache(maxsize=32)
-def _source(file: Path, modified: int) -> str:
-    return file.read_text(encoding="utf-8-sig")

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from netedge.config.document import merge, nested
 from netedge.config.experiment import Experiment
 from netedge.config.grid import Choice, choices
+from netedge.config.model import MODEL_KEYS
 from netedge.config.problems import validate
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Key, Problem, suggest
@@ -61,7 +62,7 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
         if strategy.model:
             return strategy.fitted_model().accepts(name)
         return name in strategy.names_read(experiment.features.define)
-    if section in ("features", "standardize"):
+    if section in MODEL_KEYS:
         return strategy.model is not None or "model" in grid
     return getattr(strategy, section, None) is not None
 

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,6 +14,7 @@ import polars as pl
 
 from netedge.core.errors import InputError, import_extra
 from netedge.core.version import __version__
+from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import Executor, become_worker
 
 _CONNECT_SECONDS = 3
@@ -33,12 +35,6 @@ def cluster(address: str) -> Iterator[Executor]:
     with client:
         executor = _ClusterExecutor(client, address)
         executor.require_workers()
-        # A lambda travels by value, so it runs even where netedge is missing.
-        versions = client.run(lambda: __import__("netedge").__version__, on_error="return")
-        if others := sorted(worker for worker in versions if versions[worker] != __version__):
-            raise InputError(
-                f"Install netedge {__version__} on these workers: {', '.join(others)}."
-            )
         yield executor
 
 
@@ -78,6 +74,12 @@ class _ClusterExecutor:
                 f"The scheduler at {self._address} has no workers. Start some with "
                 f"`dask worker {self._address}`."
             ) from error
+        # A lambda travels by value, so it runs even where netedge is missing.
+        codes = self._client.run(
+            lambda: import_module("netedge.runtime.fingerprint").own_code(), on_error="return"
+        )
+        if others := sorted(worker for worker, code in codes.items() if code != own_code()):
+            raise _other_code(f"These workers do not: {', '.join(others)}.")
 
     def _attempt[Shared, Item, Result](
         self, task: Callable[[Shared, Item], Result], shared: Shared, items: Sequence[Item]
@@ -88,7 +90,7 @@ class _ClusterExecutor:
         ahead = 4 * max(sum(self._client.nthreads().values()), 1)
         running: deque[Any] = deque()
         for item in items:
-            arguments = (task, self._sent[shared], _Parcel(item).content)
+            arguments = (own_code(), task, self._sent[shared], _Parcel(item).content)
             running.append(self._client.submit(_on_worker, *arguments, pure=False))
             if len(running) > ahead:
                 yield self._result(running.popleft())
@@ -103,10 +105,20 @@ class _ClusterExecutor:
                 self.require_workers()
 
 
+def _other_code(which: str) -> InputError:
+    """What other code computed would go into this machine's cache as its own."""
+    return InputError(
+        f"Every worker must run the same code as this machine: netedge {__version__}, from the "
+        f"same commit. {which} Install it there, and restart them."
+    )
+
+
 def _on_worker[Shared, Item, Result](
-    task: Callable[[Shared, Item], Result], shared: Shared, item: bytes
+    code: str, task: Callable[[Shared, Item], Result], shared: Shared, item: bytes
 ) -> Result:
     """The item is opened here, where a module that it lacks can be named, and not by Dask."""
+    if code != own_code():
+        raise _other_code("One that joined during the run does not.")
     become_worker()
     try:
         opened = pickle.loads(item)

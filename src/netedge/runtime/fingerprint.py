@@ -17,13 +17,25 @@ import xxhash
 from netedge.core.clock import STARTED
 
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_CODE = (".py", ".pxd", ".yaml")  # the last are the built-in feature sets
 
 
 @cache
 def own_code() -> str:
-    """A digest of the source. Installs from git can differ and still share a version number."""
-    files = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return xxhash.xxh3_128_hexdigest(b"".join(file.read_bytes() for file in files))
+    """A digest of the source. Installs from git can differ and still share a version number.
+
+    It is the same for a checkout and for a wheel of it, on any system.
+    """
+    package, digest = Path(__file__).parent.parent, xxhash.xxh3_128()
+    files = {
+        file.relative_to(package).as_posix(): file
+        for folder, _, names in package.walk()
+        if folder.name != "__pycache__"
+        for file in (folder / name for name in names if name.endswith(_CODE))
+    }
+    for name in sorted(name for name in files if not name.startswith("examples/")):
+        digest.update(name.encode() + files[name].read_bytes().replace(b"\r\n", b"\n"))
+    return digest.hexdigest()
 
 
 def code_behind(modules: Iterable[ModuleType | None]) -> list[tuple[str, str]]:

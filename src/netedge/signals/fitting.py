@@ -4,14 +4,14 @@ import sys
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from netedge.core.arrays import Floats, Singles, as_slice, finite, slices
+from netedge.core.arrays import Singles, as_slice, finite, slices
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
 from netedge.features.node import Node
@@ -21,8 +21,9 @@ from netedge.runtime.memory import require_memory
 from netedge.runtime.tasks import CORES, Executor, content_key, seed_from
 from netedge.signals.design_matrix import DesignMatrix, Training
 from netedge.signals.models import Model
-from netedge.signals.scoring import FitId, FoldScores, Scorer
+from netedge.signals.scoring import FitId, FoldScores
 from netedge.signals.signal import Fitted
+from netedge.signals.training_data import TrainingData
 
 _thread = threading.local()
 _PREDICT_CELLS = 1_000_000
@@ -42,18 +43,9 @@ class Fitter:
     """Gives each model's scores for each fold: from the cache, or by fitting."""
 
     def __init__(
-        self,
-        scorer: Scorer,
-        labels: Callable[[], Floats],
-        *,
-        seed: int,
-        inputs_key: Callable[[], str],
-        executor: Executor,
-        cache: Cache,
-        progress: Progress,
+        self, data: TrainingData, seed: int, executor: Executor, cache: Cache, progress: Progress
     ) -> None:
-        self._scorer, self._labels, self._seed = scorer, labels, seed
-        self._inputs_key = inputs_key
+        self._data, self._seed = data, seed
         self._executor, self._cache, self._progress = executor, cache, progress
         # The last design is kept, since tuning comes back to it for every fold.
         self._design: tuple[object, DesignMatrix] | None = None
@@ -82,7 +74,7 @@ class Fitter:
         self._design = None
 
     def _task(self, signal: Fitted, fold: Fold) -> _Task:
-        start = self._scorer.inputs.panel.when(fold.test.start)
+        start = self._data.calendar.when(fold.test.start)
         # Not from the data's content: later prices must not change an earlier fit.
         seed = seed_from(self._seed, start)
         return _Task(signal.model, fold, seed, f"the fold that is tested from {start}")
@@ -106,14 +98,14 @@ class Fitter:
         return fits
 
     def _key(self, fit_id: FitId) -> str:
-        return content_key(self._inputs_key(), self._seed, fit_id)
+        return content_key(self._data.key(), self._seed, fit_id)
 
     def _design_of(self, features: tuple[Node, ...], views: tuple[range, ...]) -> DesignMatrix:
         if not self._design or self._design[0] != (features, views):
             self.release()
-            cells = np.zeros_like(self._scorer.eligible)
+            cells = np.zeros_like(self._data.eligible)
             for view in views:
-                cells[as_slice(view)] = self._scorer.eligible[as_slice(view)]
+                cells[as_slice(view)] = self._data.eligible[as_slice(view)]
             rows = int(np.count_nonzero(cells))
             # Beside the rows: their blocks' moments, the labels, and a few working grids.
             require_memory(
@@ -122,14 +114,14 @@ class Fitter:
                 _SMALLER,
             )
             values = self._feature_rows(features, views)
-            self._design = (features, views), DesignMatrix(values, self._labels(), cells)
+            self._design = (features, views), DesignMatrix(values, self._data.labels(), cells)
         return self._design[1]
 
     def _feature_rows(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Singles:
-        key = content_key(self._inputs_key(), features, views)
+        key = content_key(self._data.key(), features, views)
         if cached := self._cache.get(key):
             return cached["values"]
-        parts = [self._scorer.engine(view).rows(features) for view in views if view]
+        parts = [self._data.feature_rows(features, view) for view in views if view]
         values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
         if any(node.inputs for node in features):  # a file's own columns are as quick to read again
             self._cache.put(key, {"values": values})

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints, divide, finite
-from netedge.stats.inference import normal_cdf
 from netedge.stats.ranking import BATCH_CELLS, IC_MIN_SYMBOLS, average_ranks
 
 Column = NDArray[np.floating[Any]]
@@ -126,18 +125,6 @@ def correlations(sums: Floats) -> Floats:
     variance[(variance <= 1e-12 * squares) | (count < IC_MIN_SYMBOLS)] = np.nan
     covariance = products - divide(total * total.T, count)
     return divide(covariance, np.sqrt(variance * variance.T)).clip(-1, 1)
-
-
-def p_values(t: Floats) -> tuple[Floats, Floats, Floats]:
-    """Two-sided normal p-values: as they are, by Holm, and by Benjamini and Hochberg."""
-    plain = 2 * normal_cdf(-np.abs(t))
-    tests = np.count_nonzero(~np.isnan(plain))
-    order, place = np.argsort(plain)[:tests], np.arange(tests)
-    holm, false_discovery = np.full((2, len(t)), np.nan)
-    holm[order] = np.maximum.accumulate(plain[order] * (tests - place))
-    scaled = plain[order] * tests / (place + 1)
-    false_discovery[order] = np.minimum.accumulate(scaled[::-1])[::-1]
-    return plain, holm.clip(max=1), false_discovery
 
 
 def r_squared(predicted: Floats, actual: Floats) -> tuple[float, float]:

@@ -8,8 +8,8 @@ import numpy as np
 from netedge.analytics.screening.models import model_tables
 from netedge.analytics.screening.sample import ScreeningSample, sample_of_panel, sample_of_prices
 from netedge.analytics.screening.tables import normalize, profiles_of, screening_tables
-from netedge.config.load import Override
-from netedge.config.screening import load_screening, written_out
+from netedge.config.load import Override, located
+from netedge.config.screening import PanelScreening, load_screening
 from netedge.store.run import Run
 from netedge.workflows.options import Options, resources_for
 from netedge.workflows.publish import input_tables, publish
@@ -18,7 +18,7 @@ from netedge.workflows.publish import input_tables, publish
 def screen(
     source: Any, options: Options, overrides: Sequence[Override] = (), **settings: Any
 ) -> Run:
-    """`source` is a config (YAML file, mapping or experiment) or a panel (path or frame).
+    """`source` is a config (YAML file, mapping or config) or a panel (path or frame).
 
     `settings` are keys of the `factors` section, such as `target`. None leaves one as it is.
     """
@@ -27,31 +27,31 @@ def screen(
         for key, value in settings.items()
         if value is not None
     ]
-    config, progress = load_screening(source, [*given, *overrides]), options.progress
-    experiment = config.experiment
-    with config.locating_errors(), resources_for(options) as resources:
-        if experiment.factors.panel:
+    config, document = load_screening(source, [*given, *overrides])
+    progress = options.progress
+    with located(document), resources_for(options) as resources:
+        if isinstance(config, PanelScreening):
             with progress.stage("reading data"):
-                sample = sample_of_panel(experiment, progress.warn)
+                sample = sample_of_panel(config, progress.warn)
         else:
-            sample = sample_of_prices(experiment, progress)
+            sample = sample_of_prices(config, progress)
         with progress.stage("screening"):
             profiles = profiles_of(sample)
-            if experiment.factors.normalize:
+            if config.factors.normalize:
                 normalize(sample, profiles)
             tables = screening_tables(sample, profiles, progress.warn)
-        if experiment.factors.models:
+        if config.factors.models:
             with progress.stage("fitting"):
                 tables |= model_tables(sample, resources)
-    tables |= input_tables(experiment)
-    return publish("factors", written_out(sample.experiment), tables, _facts(sample), options)
+    tables |= input_tables(config)
+    return publish("factors", sample.config.written_out(), tables, _facts(sample), options)
 
 
 def _facts(sample: ScreeningSample) -> dict[str, Any]:
     """What the manifest says of the screened rows."""
-    periods, experiment = np.flatnonzero(sample.screened), sample.experiment
-    label = experiment.label
-    target = experiment.factors.target or label.column or f"the {label.horizon}-bar return"
+    periods, config = np.flatnonzero(sample.screened), sample.config
+    label = config.label
+    target = config.factors.target or label.column or f"the {label.horizon}-bar return"
     return {
         "simulated": sample.simulated,
         "inputs": dict(sample.hashes),

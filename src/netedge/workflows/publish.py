@@ -8,8 +8,8 @@ import polars as pl
 
 from netedge.backtest.benchmark import benchmark_name
 from netedge.backtest.study import Study
-from netedge.config.experiment import Experiment
 from netedge.core.arrays import as_slice
+from netedge.core.settings import Settings
 from netedge.data.settings import frames_in
 from netedge.report.pages import write_pages
 from netedge.store import files
@@ -38,9 +38,9 @@ def study_facts(study: Study) -> dict[str, Any]:
     }
 
 
-def input_tables(experiment: Experiment) -> dict[str, pl.DataFrame]:
+def input_tables(config: Settings) -> dict[str, pl.DataFrame]:
     """The frames that stood for files, saved where the written config looks for them."""
-    return {path.removesuffix(".parquet"): rows for path, rows in frames_in(experiment).items()}
+    return {path.removesuffix(".parquet"): rows for path, rows in frames_in(config).items()}
 
 
 def publish(

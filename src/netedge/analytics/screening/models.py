@@ -1,10 +1,10 @@
 """Models compared on a panel, through the same fitting as a backtest's.
 
 Fitting works on bars x symbols. A panel's periods are the bars, and a row's place within its period
-stands in for its symbol, which no model reads.
+is its column.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,66 +13,58 @@ import polars as pl
 from netedge.analytics.predictions import groups_table
 from netedge.analytics.screening.sample import TRAIN, VALIDATION, ScreeningSample
 from netedge.backtest.runner import Resources
-from netedge.core.arrays import Bools, Floats, Singles, as_slice, finite
+from netedge.core.arrays import Floats, Singles, as_slice, finite
 from netedge.core.errors import ConfigError, Problem, suggest
 from netedge.core.span import Span
-from netedge.core.version import __version__
-from netedge.data.inputs import Inputs
-from netedge.features.engine import Engine
 from netedge.features.node import COLUMN, Node
 from netedge.folds.fold import Fold, Window, tested_bars
 from netedge.folds.walk_forward import walk_forward
+from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import content_key
-from netedge.signals.fitting import Fitter
-from netedge.signals.scoring import Scorer
 from netedge.signals.signal import Fitted
+from netedge.signals.training_data import TrainingData
 from netedge.stats.direction import Direction
 from netedge.stats.quantiles import QuantilePortfolios
 from netedge.stats.ranking import information_coefficient
-from netedge.stats.screening import Batch, Column, r_squared
+from netedge.stats.screening import Batch, r_squared
 from netedge.stats.series import Estimate
+from netedge.stats.significance import CosineTest
 
 _DIRECTION = ("accuracy", "base_rate", "precision", "recall", "f1", "auc", "matthews")
 
 
-class _PanelEngine(Engine):
-    """Gives a panel's own columns, where an engine would compute them."""
-
-    def __init__(self, columns: Mapping[str, Column]) -> None:
-        self._by_name = columns
-
-    def rows(self, nodes: Sequence[Node]) -> Singles:
+def _training_data(sample: ScreeningSample, whole: Batch, labels: Floats) -> TrainingData:
+    def feature_rows(nodes: Sequence[Node], _: range) -> Singles:
+        columns = [sample.features[str(node.options[0])] for node in nodes]
         with np.errstate(over="ignore"):
-            return finite(np.array([self._by_name[str(n.options[0])] for n in nodes], np.float32))
+            return finite(np.array(columns, np.float32))
 
-
-class _PanelScorer(Scorer):
-    def __init__(self, sample: ScreeningSample, cells: Bools) -> None:
-        no_rate = np.zeros(len(cells))
-        super().__init__(Inputs(sample.calendar, cells, (), {}, None, no_rate, False, {}), cells)
-        self._engine = _PanelEngine(sample.features)
-
-    def engine(self, view: range) -> Engine:
-        return self._engine
+    symbols = None
+    if sample.symbols is not None:
+        names = sample.symbols.to_numpy().astype(np.str_)
+        symbols = np.zeros(whole.cells.shape, names.dtype)
+        symbols[whole.cells] = names
+    settings = sample.config.factors.model_dump(include={"panel", "target", "normalize"})
+    rows = sample.hashes, settings, sample.calendar.n_bars, sample.horizon
+    return TrainingData(
+        calendar=sample.calendar,
+        eligible=whole.cells,
+        symbols=symbols,
+        feature_rows=feature_rows,
+        labels=lambda: labels,
+        purge=sample.horizon,
+        key=lambda: content_key(own_code(), *rows),
+    )
 
 
 def model_tables(sample: ScreeningSample, resources: Resources) -> dict[str, pl.DataFrame]:
-    experiment, n_periods = sample.experiment, sample.calendar.n_bars
+    n_periods = sample.calendar.n_bars
     signals, folds = _signals(sample), sample.folds or (_fold_of_split(sample),)
     tested = tested_bars(folds)
     window = Window(tested, folds, (range(n_periods),))
     whole = Batch.of(sample.first_row, 0, n_periods)
     labels = whole.grid(sample.target)
-    settings = experiment.factors.model_dump(include={"panel", "target", "normalize"})
-    fitter = Fitter(
-        _PanelScorer(sample, whole.cells),
-        lambda: labels,
-        seed=experiment.seed,
-        inputs_key=lambda: content_key(__version__, dict(sample.hashes), settings, n_periods),
-        executor=resources.executor,
-        cache=resources.cache,
-        progress=resources.progress,
-    )
+    fitter = resources.fitter(_training_data(sample, whole, labels), sample.config.seed)
     fits = fitter.fit(dict.fromkeys(signals.values()), [window])
     fitter.release()
 
@@ -100,7 +92,7 @@ def model_tables(sample: ScreeningSample, resources: Resources) -> dict[str, pl.
 
 def _signals(sample: ScreeningSample) -> dict[str, Fitted]:
     signals = {}
-    for name, settings in sample.experiment.factors.models.items():
+    for name, settings in sample.config.factors.models.items():
         for unknown in (f for f in settings.features or () if f not in sample.features):
             message = f"'{unknown}' is not a screened feature.{suggest(unknown, sample.features)}"
             raise ConfigError(Problem(("factors", "models", name, "features"), message))
@@ -121,7 +113,7 @@ def _fold_of_split(sample: ScreeningSample) -> Fold:
         )
         raise ConfigError(Problem(("factors", "models"), message))
     sizes = {"train_size": Span(stop), "val_size": Span(len(train) - stop), "anchor": "start"}
-    evaluation = sample.experiment.evaluation.model_copy(update=sizes)
+    evaluation = sample.config.evaluation.model_copy(update=sizes)
     return walk_forward(sample.calendar, evaluation, sample.horizon)[0]
 
 
@@ -129,16 +121,15 @@ def _judged(
     sample: ScreeningSample, signal: Fitted, scores: Floats, labels: Floats, times: pl.Series
 ) -> tuple[dict[str, Any], pl.DataFrame]:
     """The figures of (periods, widest) scores, and their groups' table."""
-    settings, notes = sample.experiment.factors, []
+    settings, notes = sample.config.factors, []
     series = information_coefficient(scores, labels, settings.method)
     ic = Estimate.of(series, sample.horizon, settings.lags)
     direction = Direction.of(scores - 0.5 * signal.is_probability, labels)
     apart = np.arange(0, len(scores), sample.horizon)  # overlapping labels cannot be compounded
-    quantiles = QuantilePortfolios.of(
-        scores[apart], labels[apart], sample.experiment.scorecard.groups
-    )
+    quantiles = QuantilePortfolios.of(scores[apart], labels[apart], sample.config.scorecard.groups)
     spread = Estimate.of(quantiles.top_minus_bottom, lags=settings.lags)
     figures: dict[str, Any] = {"ic_mean": ic.mean, "ic_t": ic.t_nw, "n_periods": ic.periods}
+    figures["ic_p_value"] = CosineTest.of(series, sample.horizon).p_value
     figures["r_squared"], figures["r_squared_vs_zero"] = r_squared(scores, labels)
     figures |= {"n_calls": direction.predictions, **{n: getattr(direction, n) for n in _DIRECTION}}
     figures |= {"top_minus_bottom_mean": spread.mean, "top_minus_bottom_t": spread.t_nw}

@@ -11,6 +11,7 @@ import polars as pl
 from netedge.backtest.prepare import prepare, read_inputs
 from netedge.backtest.variants import Resolver
 from netedge.config.experiment import Experiment
+from netedge.config.screening import PanelScreening
 from netedge.config.strategy import Strategy
 from netedge.core.arrays import Bools, Floats, Ints, Times, finite, slices
 from netedge.core.errors import ConfigError, InputError, Key, Problem, listing, suggest
@@ -38,7 +39,7 @@ _SMALLER = "Name fewer in factors.features."
 class ScreeningSample:
     """Rows are in order of period, and every period has some."""
 
-    experiment: Experiment
+    config: Experiment | PanelScreening
     """With the defaults that depend on the data filled in."""
     calendar: Panel
     """The periods as bars, without symbols."""
@@ -46,6 +47,8 @@ class ScreeningSample:
     """(periods + 1,)"""
     features: Mapping[str, Column]
     target: Floats
+    symbols: pl.Series | None
+    """(rows,) where a panel names them."""
     split: pl.Series
     """(periods,) the name of each one's split."""
     screened: Bools
@@ -56,7 +59,7 @@ class ScreeningSample:
 
     @property
     def horizon(self) -> int:
-        return self.experiment.label.horizon or 1
+        return self.config.label.horizon or 1
 
     @property
     def simulated(self) -> bool:
@@ -101,11 +104,12 @@ def sample_of_prices(experiment: Experiment, progress: Progress) -> ScreeningSam
     with progress.stage("computing features"):
         values = study.dataset.scorer.engine(range(stop)).rows(list(signal.features.values()))
     return ScreeningSample(
-        experiment=study.experiment,
+        config=study.experiment,
         calendar=_calendar(study.panel.timestamps[bars], intraday=study.panel.intraday),
         first_row=np.append(0, counts[bars].cumsum()),
         features=dict(zip(signal.features, values, strict=True)),
         target=study.labels[:stop][study.eligible[:stop]],
+        symbols=None,
         split=pl.Series("split", np.where(bars < validation, TRAIN, VALIDATION)),
         screened=np.ones(len(bars), bool),
         folds=(),
@@ -119,8 +123,8 @@ def _in_factors(problem: Problem) -> Problem:
     return Problem(("factors", "features"), problem.message.replace("the model has", "there are"))
 
 
-def sample_of_panel(experiment: Experiment, warn: Warn) -> ScreeningSample:
-    settings, evaluation = experiment.factors, experiment.evaluation
+def sample_of_panel(config: PanelScreening, warn: Warn) -> ScreeningSample:
+    settings, evaluation = config.factors, config.evaluation
     source = settings.panel
     assert source
     understood = read(source, Request(["timestamp"]))
@@ -130,15 +134,15 @@ def sample_of_panel(experiment: Experiment, warn: Warn) -> ScreeningSample:
     schema = table.collect_schema()
     split = next((name for name in schema if name.strip().lower() == "split"), None)
     keys = [name for name in ("timestamp", "symbol", split) if name and name in schema]
-    target, names = _columns(experiment, {n: t for n, t in schema.items() if n not in keys}, warn)
+    target, names = _columns(config, {n: t for n, t in schema.items() if n not in keys}, warn)
     with reading(source.path):
-        index, order = _rows_in_order(table, keys, source, experiment)
+        index, order = _rows_in_order(table, keys, source, config)
         _require_room(len(names), index.height, 8)
         columns = _numbers(table, [target, *names], order)
     moments = index["timestamp"].to_numpy().astype("datetime64[us]")
     starts = np.flatnonzero(np.append(True, moments[1:] != moments[:-1]))
     calendar = _calendar(moments[starts], intraday=index["timestamp"].dtype != pl.Date)
-    horizon = experiment.label.horizon or 1
+    horizon = config.label.horizon or 1
     folds = walk_forward(calendar, evaluation, horizon) if evaluation.has_folds else ()
 
     periods = np.arange(len(starts))
@@ -156,13 +160,14 @@ def sample_of_panel(experiment: Experiment, warn: Warn) -> ScreeningSample:
         message = f"no training period's target resolves in time, {horizon:,} periods ahead"
         raise ConfigError(Problem(("label", "horizon"), message))
     return ScreeningSample(
-        experiment=experiment.model_copy(
-            update={"label": experiment.label.model_copy(update={"horizon": horizon})}
+        config=config.model_copy(
+            update={"label": config.label.model_copy(update={"horizon": horizon})}
         ),
         calendar=calendar,
         first_row=np.append(starts, index.height),
         target=columns.pop(target),
         features=columns,
+        symbols=index.get_column("symbol", default=None),
         split=labels,
         screened=screened,
         folds=folds[-(evaluation.max_folds or len(folds)) :],
@@ -176,10 +181,10 @@ def _calendar(timestamps: Times, *, intraday: bool) -> Panel:
 
 
 def _columns(
-    experiment: Experiment, types: Mapping[str, pl.DataType], warn: Warn
+    config: PanelScreening, types: Mapping[str, pl.DataType], warn: Warn
 ) -> tuple[str, list[str]]:
     """The target, and the features."""
-    settings = experiment.factors
+    settings = config.factors
     numeric = [name for name, dtype in types.items() if dtype.is_numeric() or dtype == pl.Boolean]
     if not settings.target:
         raise InputError(
@@ -189,7 +194,7 @@ def _columns(
     named: dict[Key, Sequence[str]] = {
         ("factors", "target"): [settings.target],
         ("factors", "features"): settings.features or (),
-        ("features", "exclude"): [n for n in experiment.features.exclude if n not in types],
+        ("features", "exclude"): [n for n in config.features.exclude if n not in types],
     }
     problems = [
         Problem(key, f"the panel has no column '{name}'.{suggest(name, numeric)}")
@@ -201,7 +206,7 @@ def _columns(
     ]
     if problems:
         raise ConfigError(*problems)
-    left_out = {settings.target, *experiment.features.exclude}
+    left_out = {settings.target, *config.features.exclude}
     if not settings.features and (text := sorted(types.keys() - numeric - left_out)):
         warn(f"Left out, since not all of their cells are numbers: {listing(text)}.")
     if not (names := [n for n in dict.fromkeys(settings.features or numeric) if n not in left_out]):
@@ -210,7 +215,7 @@ def _columns(
 
 
 def _rows_in_order(
-    table: pl.LazyFrame, keys: list[str], source: Source, experiment: Experiment
+    table: pl.LazyFrame, keys: list[str], source: Source, config: PanelScreening
 ) -> tuple[pl.DataFrame, Ints | None]:
     """The keys of the rows to use, and where those are in the file, unless it is all in order."""
     index = table.select(keys).with_row_index("row").collect()
@@ -218,11 +223,11 @@ def _rows_in_order(
     if "symbol" in keys and (twice := index.select(order).is_duplicated()).any():
         refuse_conflicts(table.filter(twice).collect(), source)
         index = index.unique(order, keep="first", maintain_order=True)
-    if holdout := experiment.evaluation.holdout_start:
+    if holdout := config.evaluation.holdout_start:
         index = index.filter(pl.col("timestamp").cast(pl.Datetime("us")) < holdout)
         # The last labels resolve in the holdout.
         if index.height < n_rows:
-            kept = index["timestamp"].unique().sort()[: -(experiment.label.horizon or 1)]
+            kept = index["timestamp"].unique().sort()[: -(config.label.horizon or 1)]
             index = index.filter(pl.col("timestamp") <= kept.max()) if len(kept) else index.clear()
     if index.is_empty():
         cause = " before evaluation.holdout_start" if n_rows else ""

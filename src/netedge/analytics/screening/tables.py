@@ -14,15 +14,16 @@ from netedge.features.crosssection import rank
 from netedge.runtime.tasks import on_threads
 from netedge.stats.ranking import IC_MIN_SYMBOLS, IMPLAUSIBLE, LEAST_T, information_coefficient
 from netedge.stats.returns import skew_and_kurtosis
-from netedge.stats.screening import Batch, Profile, batches, correlations, p_values, pair_sums
-from netedge.stats.series import Estimate, mean
+from netedge.stats.screening import Batch, Profile, batches, correlations, pair_sums
+from netedge.stats.series import Estimate, mean, ratio
+from netedge.stats.significance import SIGNIFICANCE, CosineTest, corrected_p_values
 
-SIGNIFICANCE = 0.05
 STRONG_CORRELATION = 0.5
 _OTHER = "other"
 _BINS = 40
 _BATCHES_A_TASK = 8
 _NO_T = "No Newey-West t: it needs ICs that differ, and more periods than lags."
+_NO_TEST = "No p-value: it needs ICs that differ, over 4 periods and 3 times the horizon or more."
 _NO_IC = {
     "macro": "No IC for macro series, which are the same for all rows of a period.",
     "constant": "No IC for a constant.",
@@ -59,7 +60,7 @@ class Measures:
     @classmethod
     def of(cls, sample: ScreeningSample) -> Measures:
         """One pass over the rows, on all cores."""
-        columns, method = list(sample.features.values()), sample.experiment.factors.method
+        columns, method = list(sample.features.values()), sample.config.factors.method
         ic = np.empty((len(columns), len(sample.screened)))
         rows = np.flatnonzero(np.repeat(sample.screened, np.diff(sample.first_row)))
         some = rows[:: len(rows) // 1000 + 1]
@@ -116,7 +117,7 @@ def screening_tables(
         "factor_pairs": matrix.filter(strong).sort(size, descending=True, maintain_order=True),
         **_coverage(sample),
     }
-    if sample.experiment.factors.categories:
+    if sample.config.factors.categories:
         tables["factor_categories"] = _categories(factors)
     return tables
 
@@ -125,13 +126,15 @@ def _factors(
     sample: ScreeningSample, ic: Floats, profiles: Sequence[Profile], warn: Warn
 ) -> pl.DataFrame:
     def estimates(periods: Bools) -> list[Estimate]:
-        lags = sample.experiment.factors.lags
+        lags = sample.config.factors.lags
         found = (Estimate.of(series[periods], sample.horizon, lags) for series in ic)
         # As the lags pass the series' length, its variance shrinks to nothing.
         return [e if e.lags < e.periods else replace(e, t_nw=np.nan) for e in found]
 
     found = estimates(sample.screened)
-    plain, holm, false_discovery = p_values(np.array([estimate.t_nw for estimate in found]))
+    tests = [CosineTest.of(series[sample.screened], sample.horizon) for series in ic]
+    plain = np.array([test.p_value for test in tests])
+    holm, false_discovery = corrected_p_values(plain)
     beside: dict[str, list[float]] = {}
     for name, periods in sample.splits.items() if len(sample.splits) > 1 else ():
         in_split = estimates(periods)
@@ -147,6 +150,9 @@ def _factors(
             "t_nw": [estimate.t_nw for estimate in found],
             "n_periods": [estimate.periods for estimate in found],
             "lags": [estimate.lags for estimate in found],
+            "ic_ir": [ratio(estimate.mean, estimate.deviation) for estimate in found],
+            "t_ewc": [test.t for test in tests],
+            "degrees": [test.degrees for test in tests],
             "p_value": plain,
             "p_holm": holm,
             "q_value": false_discovery,
@@ -154,7 +160,7 @@ def _factors(
             "category": [category.get(name, _OTHER) for name in sample.features],
             **beside,
             **pl.DataFrame(map(asdict, profiles)).to_dict(),
-            "notes": pl.Series(map(_note, found, profiles, strict=False), dtype=pl.String),
+            "notes": pl.Series(map(_note, found, tests, profiles, strict=False), dtype=pl.String),
         }
     ).fill_nan(None)
     return table.sort(
@@ -172,17 +178,19 @@ def _warn_of_leaks(factors: pl.DataFrame, warn: Warn) -> None:
         )
 
 
-def _note(ic: Estimate, profile: Profile) -> str | None:
+def _note(ic: Estimate, test: CosineTest, profile: Profile) -> str | None:
     if not ic.periods:
         return _NO_IC[profile.kind]
+    if np.isnan(test.t):
+        return _NO_TEST
     return _NO_T if np.isnan(ic.t_nw) else None
 
 
 def _category_of(sample: ScreeningSample, warn: Warn) -> Mapping[str, str]:
-    experiment = sample.experiment
-    category = {n: c for c, names in experiment.factors.categories.items() for n in names}
-    known = {*sample.features, *experiment.features.exclude}
-    if not experiment.factors.features and (unknown := [n for n in category if n not in known]):
+    config = sample.config
+    category = {n: c for c, names in config.factors.categories.items() for n in names}
+    known = {*sample.features, *config.features.exclude}
+    if not config.factors.features and (unknown := [n for n in category if n not in known]):
         warn(f"factors.categories names features that are not there: {listing(unknown)}.")
     return category
 

@@ -33,7 +33,7 @@ def anonymous_panel(seed=0):
     good, noise, other, luck = rng.normal(size=(4, len(month)))
     columns = {
         "timestamp": MONTHS[month],
-        "ret": np.where(rng.random(len(month)) < 0.03, NAN, 0.015 * good + 0.1 * luck),
+        "ret": np.where(rng.random(len(month)) < 0.03, NAN, 0.02 * good + 0.1 * luck),
         "good": good,
         "twin": 1e6 - good + 0.5 * other,
         "noise": noise,

@@ -14,8 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from netedge.core.errors import InputError
+from netedge.runtime.user_code import executed
 from netedge.signals.models import Model
-from netedge.signals.user_code import executed
 from tests.support import (
     backtest,
     bt,

@@ -12,8 +12,9 @@ from netedge.backtest import result, study
 from netedge.config.load import Override, load_config
 from netedge.core.errors import InputError
 from netedge.data import grids
+from netedge.runtime import user_code
 from netedge.runtime.memory import require_memory
-from netedge.signals import fitting, user_code
+from netedge.signals import fitting
 from netedge.store.cache import DiskCache
 from netedge.workflows.options import Options
 from netedge.workflows.run import run

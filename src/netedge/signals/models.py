@@ -12,9 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from netedge.core.arrays import Floats, Ints
 from netedge.core.errors import InputError, import_extra, suggest
+from netedge.runtime import user_code
 from netedge.runtime.fingerprint import code_behind
 from netedge.runtime.tasks import content_key
-from netedge.signals import estimators, linear, user_code
+from netedge.signals import estimators, linear
 from netedge.signals.design_matrix import Training
 
 

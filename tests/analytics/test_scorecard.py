@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn import metrics
 
-from netedge.metrics.figures import FIGURES
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SCORECARD_METRICS, SUMMARY_METRICS
 from tests.support import (
     ROOT,
     backtest,
@@ -120,7 +119,7 @@ def test_figures_of_returns_match_empyrical_scipy_and_statsmodels(study):
 
 def test_the_summary_agrees_with_the_scorecard_and_empyrical(study):
     summary = study.table("summary")
-    shared = [name for name in FIGURES if name in METRICS]
+    shared = [name for name in SCORECARD_METRICS if name in SUMMARY_METRICS]
     assert summary[shared].equals(study.table("scorecard")[shared])
     bars, row = rows_of(study, "returns", "top"), summary.row(0, named=True)
     gross, traded = bars["gross"].to_numpy(), bars["traded"].to_numpy()
@@ -295,8 +294,8 @@ def test_whatever_is_undefined_is_null_and_has_its_reason():
     result = backtest(prices, {"idle": idle, **HOLD}, evaluation={"n_splits": 3, "val_size": 1})
     for table in ("scorecard", "scorecard_folds"):
         for row in result.table(table).iter_rows(named=True):
-            named = {word.strip(",:") for word in row["notes"].split()} & FIGURES.keys()
-            assert named == {name for name in FIGURES if row[name] is None}
+            named = {word.strip(",:") for word in row["notes"].split()} & SCORECARD_METRICS.keys()
+            assert named == {name for name in SCORECARD_METRICS if row[name] is None}
     assert "win_rate" in result.table("scorecard")["notes"][0].partition("nothing was held")[0]
 
 
@@ -312,4 +311,6 @@ def test_the_terminal_says_when_one_symbol_and_one_month_made_the_profit():
 
 def test_every_figure_is_in_the_docs():
     page = (ROOT / "docs" / "metrics.md").read_text(encoding="utf-8")
-    assert [name for name in (*METRICS, *FIGURES) if f"`{name}`" not in page] == []
+    assert [
+        name for name in (*SUMMARY_METRICS, *SCORECARD_METRICS) if f"`{name}`" not in page
+    ] == []

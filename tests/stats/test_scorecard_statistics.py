@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from netedge.metrics.figures import track_record
+from netedge.metrics.formulas import track_record
 from netedge.stats.inference import probabilistic_sharpe
 from netedge.stats.quantiles import QuantilePortfolios
 from netedge.stats.ranking import average_ranks, information_coefficient

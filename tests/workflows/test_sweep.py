@@ -7,7 +7,7 @@ from netedge.backtest import runner, trading
 from netedge.config.load import Override, load_config
 from netedge.config.sweep_grid import sweep_grid
 from netedge.core.errors import InputError
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.signals import fitting
 from netedge.workflows.options import Options
 from netedge.workflows.run import run
@@ -63,8 +63,8 @@ def test_each_row_equals_a_separate_run(monkeypatch, grid, rows):
             sets.append(f"strategies.{name}." * own + f"{key}={row[key]}")
         alone = settings | {"strategies": {name: STRATEGIES[name]}}
         result = run(load_config(alone, [Override.parse(one) for one in sets]), Options())
-        expected = result.table("summary").select(list(METRICS)).row(0)
-        got = np.array([row[key] for key in METRICS], float)
+        expected = result.table("summary").select(list(SUMMARY_METRICS)).row(0)
+        got = np.array([row[key] for key in SUMMARY_METRICS], float)
         assert_allclose(got, np.array(expected, float), rtol=1e-9, atol=1e-12)
 
 

@@ -17,7 +17,7 @@ from netedge.core.arrays import Bools, Floats, Ints, divide, finite
 from netedge.costs.pricing import CostModel
 from netedge.costs.terms import tariffs
 from netedge.ledger.ledger import Ledger
-from netedge.metrics.subperiod import Account, Trips
+from netedge.metrics.statement import RoundTrips, Statement
 
 _HOLDING_TERMS = ("borrow", "financing", "funding")
 
@@ -49,7 +49,7 @@ class _Cells:
 
 
 @np.errstate(over="ignore", invalid="ignore")  # equity that is too large to state is missing
-def account_of(result: Result) -> tuple[Account, list[Profits]]:
+def account_of(result: Result) -> tuple[Statement, list[Profits]]:
     """The account; and if symbols have groups, which can change, the profits of its cells."""
     study, performance = result.simulation.study, result.performance
     capital, net, gross = study.experiment.capital, performance.net[0], result.simulation.gross[0]
@@ -65,7 +65,9 @@ def account_of(result: Result) -> tuple[Account, list[Profits]]:
     equity = finite(capital * np.cumprod(1 + net))
     opening = np.append(capital, equity[:-1])
     pnl, fees = opening * net, opening * (gross - net)
-    return Account(equity, pnl, fees, opening * interest, holdings, Trips.joined(trips)), profits
+    return Statement(
+        equity, pnl, fees, opening * interest, holdings, RoundTrips.joined(trips)
+    ), profits
 
 
 def _windows(result: Result) -> Iterator[tuple[slice, _Window]]:
@@ -153,7 +155,7 @@ class _Window:
         bar += self.ledger.market.bars.start
         return Profits(bar, symbol, cells.profit * equity, cells.fees * equity)
 
-    def trips(self, cells: _Cells, first: int) -> tuple[Trips, Ints]:
+    def trips(self, cells: _Cells, first: int) -> tuple[RoundTrips, Ints]:
         """The trips, and the number of holdings on each bar. Row 0 is bar `first`."""
         market, row, n_symbols = self.ledger.market, self.ledger.fills.row, self.held.shape[1]
         profit, fees, net_return = self._results(cells)
@@ -171,7 +173,7 @@ class _Window:
         entry += first
         last += first
         side, is_open = np.sign(self.held.take(opening)).astype(np.int8), cells.carries_on[closes]
-        trips = Trips(symbol, side, entry, last, bars_held, is_open, profit, fees, net_return)
+        trips = RoundTrips(symbol, side, entry, last, bars_held, is_open, profit, fees, net_return)
         return trips, holdings.cumsum(out=holdings)[:-1]
 
     def _results(self, cells: _Cells) -> tuple[Floats, Floats, Floats]:

@@ -12,8 +12,9 @@ from netedge.core.errors import listing
 from netedge.data.panel import DAY, usual_gap
 from netedge.data.sources.factor_returns import FactorReturns, factor_file_error
 from netedge.stats.inference import newey_west_lags
+from netedge.stats.moments import Growth
 from netedge.stats.regression import regress
-from netedge.stats.returns import cagr, compounded
+from netedge.stats.returns import compounded
 
 
 def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns) -> pl.DataFrame:
@@ -52,7 +53,7 @@ def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns)
                 f"{listing(factors)} apart. Leave out any that repeat others, with ignore"
             )
         figures = {"estimate": fit.coefficients, "error": fit.errors, "t": fit.t}
-        figures["ann_alpha"] = cagr(fit.coefficients[:1], a_year) + np.zeros(len(fit.t))
+        figures["ann_alpha"] = Growth(fit.coefficients[:1]).cagr(a_year) + np.zeros(len(fit.t))
         figures["r_squared"] = np.full(len(fit.t), fit.r_squared)
         if not result.performance.ruined[0]:
             terms = {"strategy": [result.name] * len(fit.t), "term": ["alpha", *factors]}

@@ -15,8 +15,10 @@ from netedge.backtest.result import Result
 from netedge.backtest.study import Study
 from netedge.core.arrays import Floats, Ints, finite
 from netedge.data.panel import MONTH
-from netedge.metrics.figures import FIGURES, OF_SCORES, Figure
-from netedge.metrics.subperiod import Account, Subperiod
+from netedge.metrics.metric import Metric
+from netedge.metrics.registry import OF_SCORES, SCORECARD_METRICS
+from netedge.metrics.statement import Statement
+from netedge.metrics.subperiod import Subperiod
 from netedge.stats.returns import compounded
 
 _TYPES = {"count": pl.Int64, "time": pl.Int64, "flag": pl.Boolean}
@@ -32,18 +34,18 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
     parts: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
     overall, by_fold = [], []
     for result in results:
-        account, cells = account_of(result)
+        statement, cells = account_of(result)
         predictions, confidence = predictions_of(result), study.experiment.scorecard.confidence
-        whole = Subperiod(0, result.performance, account, predictions, confidence)
+        whole = Subperiod(0, result.performance, statement, predictions, confidence)
         ruin = int(whole.net.argmin()) if result.performance.ruined[0] else math.inf
-        overall.append({"strategy": result.name, **_figures(whole, ruin)})
+        overall.append({"strategy": result.name, **_metrics(whole, ruin)})
         for number, fold in enumerate(folds):
-            row = _figures(whole.during(fold), ruin) if len(folds) > 1 else overall[-1]
+            row = _metrics(whole.during(fold), ruin) if len(folds) > 1 else overall[-1]
             by_fold.append({"strategy": result.name, "fold": number, **row})
         tables = {
             "period_returns": _period_returns(whole, calendar),
-            "round_trips": _round_trips(study, times, account),
-            "symbol_profits": _symbol_profits(study, account),
+            "round_trips": _round_trips(study, times, statement),
+            "symbol_profits": _symbol_profits(study, statement),
             "group_profits": _group_profits(study, cells),
             "ranking": ranking_table(times, predictions),
             "score_groups": groups_table(times, predictions.bars, predictions.quantiles),
@@ -65,37 +67,37 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
     return {name: table for name, table in whole_tables.items() if table.height}
 
 
-def _figures(subperiod: Subperiod, ruin: float) -> dict[str, Any]:
-    """Every figure, with the reason for each that is undefined. `ruin` is its bar, if any."""
+def _metrics(subperiod: Subperiod, ruin: float) -> dict[str, Any]:
+    """Every metric, with the reason for each that is undefined. `ruin` is its bar, if any."""
     last = subperiod.first + len(subperiod.net) - 1
     row: dict[str, Any] = {"start": subperiod.first, "end": last}
     has_scores = not np.isnan(subperiod.predictions.scores).all()
-    is_idle = not subperiod.account.holdings.any()
+    is_idle = not subperiod.statement.holdings.any()
 
-    def ruled_out(figure: Figure) -> str | None:
-        if figure.section in OF_SCORES:
+    def ruled_out(metric: Metric) -> str | None:
+        if metric.section in OF_SCORES:
             return None if has_scores else "there are no scores"
         if ruin < subperiod.first:
             return "the strategy was ruined earlier"
-        return "the strategy was ruined" if figure.void_on_ruin and ruin <= last else None
+        return "the strategy was ruined" if metric.void_on_ruin and ruin <= last else None
 
     undefined = defaultdict(list)
-    for name, figure in FIGURES.items():
-        value = None if (reason := ruled_out(figure)) else figure.compute(subperiod)
+    for name, metric in SCORECARD_METRICS.items():
+        value = None if (reason := ruled_out(metric)) else metric.over(subperiod)
         row[name] = None
         if value is not None and math.isfinite(value):
             row[name] = value.item() if hasattr(value, "item") else value
-        elif is_idle and not reason and figure.section not in OF_SCORES:
+        elif is_idle and not reason and metric.section not in OF_SCORES:
             undefined["nothing was held"].append(name)
         else:
-            undefined[reason or figure.why_undefined].append(name)
+            undefined[reason or metric.why_undefined].append(name)
     notes = (f"No {', '.join(names)}: {reason}." for reason, names in undefined.items())
     return {**row, "notes": " ".join(notes) or None}
 
 
 def _scorecard(rows: list[dict[str, Any]], times: pl.Series) -> pl.DataFrame:
     units = {"start": "time", "end": "time", "fold": "count"}
-    units |= {name: figure.unit for name, figure in FIGURES.items()}
+    units |= {name: metric.unit for name, metric in SCORECARD_METRICS.items()}
 
     def column(name: str) -> pl.Series:
         dtype = _TYPES.get(units[name], pl.Float64) if name in units else pl.String
@@ -122,7 +124,7 @@ def _calendar(study: Study, bars: Ints) -> list[tuple[Ints, dict[str, Any]]]:
 
 
 def _period_returns(whole: Subperiod, calendar: list[tuple[Ints, dict[str, Any]]]) -> pl.DataFrame:
-    before_costs, account = whole.performance.before_costs, whole.account
+    before_costs, statement = whole.performance.before_costs, whole.statement
     return pl.concat(
         pl.DataFrame(
             {
@@ -131,16 +133,16 @@ def _period_returns(whole: Subperiod, calendar: list[tuple[Ints, dict[str, Any]]
                 "net": compounded(whole.net, starts),
                 "gross": compounded(before_costs.gross[0], starts),
                 "benchmark": compounded(before_costs.benchmark, starts),
-                "pnl": finite(np.add.reduceat(account.pnl, starts)),
-                "fees": np.add.reduceat(account.fees, starts),
+                "pnl": finite(np.add.reduceat(statement.pnl, starts)),
+                "fees": np.add.reduceat(statement.fees, starts),
             }
         )
         for starts, columns in calendar
     )
 
 
-def _round_trips(study: Study, times: pl.Series, account: Account) -> pl.DataFrame:
-    trips = account.trips
+def _round_trips(study: Study, times: pl.Series, statement: Statement) -> pl.DataFrame:
+    trips = statement.trips
     return pl.DataFrame(
         {
             "symbol": study.panel.symbol_column(trips.symbol),
@@ -164,8 +166,8 @@ def _profits_by(code: Ints, profit: Floats, fees: Floats) -> tuple[Ints, dict[st
     return codes, {"profit": made[codes], "fees": paid[codes], "pnl": (made - paid)[codes]}
 
 
-def _symbol_profits(study: Study, account: Account) -> pl.DataFrame:
-    trips = account.trips
+def _symbol_profits(study: Study, statement: Statement) -> pl.DataFrame:
+    trips = statement.trips
     symbols, money = _profits_by(trips.symbol, trips.profit, trips.fees)
     n_trades = np.bincount(trips.symbol)[symbols]
     return pl.DataFrame(

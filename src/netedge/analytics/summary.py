@@ -5,10 +5,9 @@ import polars as pl
 
 from netedge.backtest.simulation import Simulation
 from netedge.metrics.performance import Performance
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.stats.inference import probabilistic_sharpe
 from netedge.stats.ranking import IC_MIN_SYMBOLS
-from netedge.stats.returns import skew_and_kurtosis
 from netedge.store.trial_log import TrialCount
 
 MOMENTS = ("residual_t", "residual_bars", "residual_skew", "residual_kurtosis")
@@ -16,7 +15,7 @@ MOMENTS = ("residual_t", "residual_bars", "residual_skew", "residual_kurtosis")
 
 def summarise(simulation: Simulation, performance: Performance) -> pl.DataFrame:
     """A row for each variant: every metric, then `notes`."""
-    metrics = {name: metric.of(performance) for name, metric in METRICS.items()}
+    metrics = {name: metric.of(performance) for name, metric in SUMMARY_METRICS.items()}
     undefined = np.isnan(np.array([*metrics.values(), metrics["residual_sharpe"]])).T
     names = np.array([*metrics, "dsr"])
     notes = [
@@ -28,9 +27,10 @@ def summarise(simulation: Simulation, performance: Performance) -> pl.DataFrame:
 
 def residual_moments(performance: Performance) -> pl.DataFrame:
     """A row for each variant, with all that its `dsr` needs once the trials are counted."""
-    sharpe = np.where(performance.ruined, np.nan, performance.residual_sharpe)
-    bars = np.full(len(sharpe), float(performance.net.shape[-1]))
-    moments = (sharpe * np.sqrt(bars - 1), bars, *skew_and_kurtosis(performance.residual))
+    residual = performance.residual_moments
+    sharpe = np.where(performance.ruined, np.nan, residual.sharpe())
+    bars = np.full(len(sharpe), float(residual.bars))
+    moments = (sharpe * np.sqrt(bars - 1), bars, residual.skew, residual.kurtosis)
     return pl.DataFrame(dict(zip(MOMENTS, moments, strict=True)), nan_to_null=True)
 
 
@@ -43,7 +43,7 @@ def deflated_sharpe(moments: pl.DataFrame, trial_count: TrialCount) -> pl.Series
 
 
 def deflated(summary: pl.DataFrame, moments: pl.DataFrame, trial_count: TrialCount) -> pl.DataFrame:
-    """With the record's columns."""
+    """With the trial log's columns."""
     at = summary.get_column_index("psr") + 1
     count = pl.Series("n_trials", np.full(summary.height, trial_count.n_trials))
     columns = summary.get_columns()
@@ -83,7 +83,10 @@ _OTHER_REASONS = (
     (("beta", "alpha"), "the benchmark does not vary"),
     (("residual_sharpe", "dsr"), "no return is left that can be told from the benchmark's"),
     (("information_ratio",), "the returns are the benchmark's"),
-    ([name for name in METRICS if name.endswith(("_2x", "_3x"))], "such costs would be ruin"),
+    (
+        [name for name in SUMMARY_METRICS if name.endswith(("_2x", "_3x"))],
+        "such costs would be ruin",
+    ),
 )
 
 

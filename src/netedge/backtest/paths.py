@@ -11,7 +11,7 @@ from netedge.backtest.study import Study
 from netedge.config.strategy import Strategy
 from netedge.costs.pricing import CostModel
 from netedge.folds.combinatorial import combinatorial_paths
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.signals.signal import fitted_in
 
 
@@ -37,8 +37,10 @@ def paths_table(
         own = runner.on(study)
         schedule = Tuner(own, cost_model).schedule(first.name, strategy)
         performances[number] = own.follow(schedule.segments, cost_model).performance
-    figures = {name: [metric.of(p)[0] for p in performances] for name, metric in METRICS.items()}
-    return pl.DataFrame({"path": range(len(paths)), **figures}).fill_nan(None)
+    metrics = {
+        name: [metric.of(p)[0] for p in performances] for name, metric in SUMMARY_METRICS.items()
+    }
+    return pl.DataFrame({"path": range(len(paths)), **metrics}).fill_nan(None)
 
 
 def path_folds_table(paths: list[Study]) -> pl.DataFrame:

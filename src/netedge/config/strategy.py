@@ -9,7 +9,7 @@ from netedge.config.model import MODEL_KEYS, ModelSettings
 from netedge.core.settings import Settings, one_of
 from netedge.data.settings import DatedSource
 from netedge.features.expression import Expression, names_in
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
 
@@ -32,7 +32,7 @@ class Tune(Settings):
     where: Expression | None = Field(
         None, description="Keeps the variants that pass, by their keys' last words: `fast < slow`."
     )
-    metric: Annotated[str, one_of(METRICS)] = Field(
+    metric: Annotated[str, one_of(SUMMARY_METRICS)] = Field(
         "sharpe_net", description="The summary column by which each fold picks its variant."
     )
     inner_splits: int = Field(

@@ -1,1 +1,1 @@
-"""Every figure that is stated of a strategy, in one registry."""
+"""Every metric that is stated of a strategy, in one registry."""

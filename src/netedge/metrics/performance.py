@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-import numpy as np
-
-from netedge.core.arrays import Bools, Floats
+from netedge.core.arrays import Bools, Floats, divide
 from netedge.stats import returns
+from netedge.stats.moments import Growth, Moments
 
 
 class BeforeCosts(Protocol):
@@ -42,6 +41,8 @@ class Performance:
     before_costs: BeforeCosts
     cost_terms: Mapping[str, Floats]
     """(variants, bars) each, as shares of equity."""
+    multiple: float = 1.0
+    """`net` pays this many times `cost`."""
 
     @property
     def periods_per_year(self) -> float:
@@ -54,15 +55,7 @@ class Performance:
 
     @cached_property
     def net(self) -> Floats:
-        # (1 + gross) * (1 - cost) - 1, arranged so that no cost leaves gross exactly as it is.
-        net = self.before_costs.gross + 1
-        net *= self.cost
-        return returns.end_at_ruin(np.subtract(self.before_costs.gross, net, out=net))
-
-    @cached_property
-    def ruined(self) -> Bools:
-        ruined: Bools = self.net.min(axis=-1) <= -1
-        return ruined
+        return returns.net_of(self.before_costs.gross, self.cost, self.multiple)
 
     @cached_property
     def excess(self) -> Floats:
@@ -70,27 +63,57 @@ class Performance:
         return self.above_cash(self.net)
 
     @cached_property
-    def max_drawdown(self) -> Floats:
-        deepest: Floats = returns.drawdown(self.net).min(axis=-1)
-        return deepest
+    def residual(self) -> Floats:
+        """Net excess returns less beta times the benchmark's."""
+        return self.excess - self.beta[:, None] * self.market
 
     @cached_property
-    def cagr(self) -> Floats:
-        return returns.cagr(self.net, self.periods_per_year)
+    def market(self) -> Floats:
+        """(bars,) the benchmark's returns above cash."""
+        return self.above_cash(self.before_costs.benchmark)
+
+    @cached_property
+    def ruined(self) -> Bools:
+        return returns.is_ruined(self.net)
+
+    @cached_property
+    def ruined_gross(self) -> Bools:
+        return returns.is_ruined(self.before_costs.gross)
+
+    @cached_property
+    def growth(self) -> Growth:
+        return Growth(self.net)
+
+    @cached_property
+    def gross_moments(self) -> Moments:
+        """Of gross returns above cash."""
+        return Moments(self.before_costs.gross, self.before_costs.risk_free)
+
+    @cached_property
+    def net_moments(self) -> Moments:
+        return Moments(self.net) if self.before_costs.risk_free.any() else self.excess_moments
+
+    @cached_property
+    def excess_moments(self) -> Moments:
+        return Moments(self.net, self.before_costs.risk_free, self.market)
+
+    @cached_property
+    def residual_moments(self) -> Moments:
+        return Moments(self.net, self.before_costs.risk_free, self.market, self.beta)
 
     @cached_property
     def beta(self) -> Floats:
-        return returns.beta(self.excess, self.above_cash(self.before_costs.benchmark))
+        return divide(self.excess_moments.market_covariance, Moments(self.market).deviation ** 2)
 
-    @cached_property
-    def residual(self) -> Floats:
-        """Net excess returns less beta times the benchmark's."""
-        return self.excess - self.beta[:, None] * self.above_cash(self.before_costs.benchmark)
-
-    @cached_property
+    @property
     def residual_sharpe(self) -> Floats:
         """Per bar."""
-        return returns.sharpe(self.residual)
+        return self.residual_moments.sharpe()
+
+    @cached_property
+    def mean_traded(self) -> Floats:
+        mean: Floats = self.before_costs.traded.mean(axis=-1)
+        return mean
 
     def above_cash(self, series: Floats) -> Floats:
         rate = self.before_costs.risk_free
@@ -98,4 +121,13 @@ class Performance:
 
     def at_multiple(self, multiple: float) -> Performance:
         """The same trades at a multiple of their cost."""
-        return Performance(self.before_costs, {"all": multiple * self.cost})
+        if multiple not in self._multiples:
+            terms = {"all": self.cost}
+            self._multiples[multiple] = Performance(
+                self.before_costs, terms, multiple * self.multiple
+            )
+        return self._multiples[multiple]
+
+    @cached_property
+    def _multiples(self) -> dict[float, Performance]:
+        return {}

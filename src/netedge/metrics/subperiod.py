@@ -1,72 +1,19 @@
-"""One strategy over some of its bars: all that the scorecard's figures are computed from."""
+"""One strategy over some of its bars: all that the scorecard's metrics are computed from."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.arrays import Floats, Ints
 from netedge.metrics.performance import Performance
+from netedge.metrics.statement import RoundTrips, Statement, within
 from netedge.stats import returns
 from netedge.stats.direction import Direction
 from netedge.stats.inference import newey_west_lags
 from netedge.stats.quantiles import QuantilePortfolios
 from netedge.stats.regression import Regression, regress
 from netedge.stats.series import Estimate
-
-
-@dataclass(frozen=True, eq=False)
-class Trips:
-    """Round trips: one symbol, held on one side without a break. Bars count from the first."""
-
-    symbol: Ints
-    side: NDArray[np.int8]
-    entry: Ints
-    exit: Ints
-    bars_held: Ints
-    is_open: Bools
-    profit: Floats
-    """In money, before fees."""
-    fees: Floats
-    net_return: Floats
-    """Profit less fees, over the money that was put in."""
-
-    @classmethod
-    def joined(cls, parts: list[Trips]) -> Trips:
-        """In order of exit."""
-        columns = (np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls))
-        whole = cls(*columns) if parts[1:] else parts[0]
-        in_order = (whole.exit[1:] >= whole.exit[:-1]).all()
-        return whole if in_order else whole.only(np.argsort(whole.exit, kind="stable"))
-
-    def only(self, index: slice | Ints) -> Trips:
-        return Trips(*(getattr(self, field.name)[index] for field in fields(self)))
-
-    @cached_property
-    def pnl(self) -> Floats:
-        return self.profit - self.fees
-
-
-@dataclass(frozen=True, eq=False)
-class Account:
-    """The strategy in money. Series are (bars,)."""
-
-    equity: Floats
-    """At each bar's end."""
-    pnl: Floats
-    fees: Floats
-    interest: Floats
-    holdings: Ints
-    trips: Trips
-    """In order of exit."""
-
-    def during(self, bars: slice) -> Account:
-        series = self.equity, self.pnl, self.fees, self.interest
-        equity, pnl, fees, interest = (values[bars] for values in series)
-        trips = self.trips.only(_within(self.trips.exit, bars))
-        return Account(equity, pnl, fees, interest, self.holdings[bars], trips)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +33,7 @@ class Predictions:
     """How many decisions a label spans."""
 
     def during(self, bars: slice) -> Predictions:
-        at = _within(self.bars, bars)
+        at = within(self.bars, bars)
         series = (v[at] for v in (self.scores, self.labels, self.ic, self.autocorrelation))
         scores, labels, ic, autocorrelation = series
         quantiles = self.quantiles.during(at)
@@ -114,7 +61,7 @@ class Subperiod:
     """Its first bar, counted from the first of the whole."""
     performance: Performance
     """Of one variant."""
-    account: Account
+    statement: Statement
     predictions: Predictions
     confidence: float
 
@@ -133,7 +80,7 @@ class Subperiod:
         )
         performance = Performance(part, {"all": self.performance.cost[:, bars]})
         return Subperiod(
-            bars.start, performance, self.account.during(bars), predictions, self.confidence
+            bars.start, performance, self.statement.during(bars), predictions, self.confidence
         )
 
     @property
@@ -142,8 +89,8 @@ class Subperiod:
         return net
 
     @property
-    def trips(self) -> Trips:
-        return self.account.trips
+    def trips(self) -> RoundTrips:
+        return self.statement.trips
 
     @cached_property
     def direction(self) -> Direction:
@@ -158,23 +105,6 @@ class Subperiod:
         return returns.tail_risk(self.net, round(1 - self.confidence, 12))
 
     @cached_property
-    def shape(self) -> tuple[Floats, Floats]:
-        return returns.skew_and_kurtosis(self.net)
-
-    @cached_property
-    def sharpe_moments(self) -> tuple[Any, Any, Any]:
-        """The Sharpe ratio a bar, and the skew and kurtosis, of excess returns."""
-        excess = self.performance.excess[0]
-        earns_cash = self.performance.before_costs.risk_free.any()
-        shape = returns.skew_and_kurtosis(excess) if earns_cash else self.shape
-        return returns.sharpe(excess), *shape
-
-    @cached_property
     def capm(self) -> Regression | None:
-        performance = self.performance
-        benchmark = performance.above_cash(performance.before_costs.benchmark)
-        return regress(performance.excess[0], benchmark[None], newey_west_lags(len(benchmark)))
-
-
-def _within(ascending: Ints, bars: slice) -> slice:
-    return slice(*np.searchsorted(ascending, [bars.start, bars.stop]).tolist())
+        excess, market = self.performance.excess[0], self.performance.market
+        return regress(excess, market[None], newey_west_lags(len(market)))

@@ -1,4 +1,4 @@
-"""Figures of one short series with gaps, such as the IC by date. What is undefined is NaN."""
+"""Statistics of one short series with gaps, such as the IC by date. What is undefined is NaN."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 
 from netedge.core.arrays import Floats
 from netedge.stats.inference import newey_west_lags, newey_west_t
-from netedge.stats.returns import deviation
+from netedge.stats.moments import Moments
 
 
 def ratio(top: SupportsFloat, bottom: SupportsFloat) -> float:
@@ -38,6 +38,6 @@ class Estimate:
         series = series[~np.isnan(series)]
         count, centre = len(series), mean(series)
         lags = newey_west_lags(count, overlap) if lags is None else lags
-        spread = float(deviation(series)) if count > 1 else math.nan
+        spread = float(Moments(series).deviation) if count > 1 else math.nan
         t_nw = newey_west_t(series, lags) if spread > 0 else math.nan
         return cls(centre, spread, ratio(centre * count**0.5, spread), t_nw, count, lags)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from netedge.core.errors import InputError, suggest
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.store.run import Run
 
 _VERDICT = "verdict"
@@ -28,7 +28,7 @@ def parse_thresholds(texts: Iterable[str], strategies: Collection[str]) -> list[
 def _threshold(text: str, strategies: Collection[str]) -> MetricThreshold:
     key, _, value = (part.strip() for part in text.rpartition("="))
     strategy, _, metric = key.rpartition(".")
-    known = [*METRICS, "dsr", "n_trials", _VERDICT]
+    known = [*SUMMARY_METRICS, "dsr", "n_trials", _VERDICT]
     if not key:
         fault = "expected METRIC=VALUE, such as dsr=0.95."
     elif metric not in known:
@@ -48,7 +48,7 @@ def _threshold(text: str, strategies: Collection[str]) -> MetricThreshold:
 
 
 def shortfalls(run: Run, thresholds: Collection[MetricThreshold]) -> Iterator[str]:
-    """What falls short; a figure that is undefined does. A sweep is held to its judged rows."""
+    """What falls short; a metric that is undefined does. A sweep is held to its judged rows."""
     if run.has("findings") and (found := run.table("findings").height):
         yield f"{found:,} finding(s) of look-ahead."
     for place, verdict in enumerate(run.verdict["strategies"] if thresholds else ()):

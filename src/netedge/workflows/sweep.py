@@ -16,7 +16,7 @@ from netedge.config.load import Config
 from netedge.config.sweep_grid import BPS, SweepGrid, sweep_grid
 from netedge.core.errors import ConfigError
 from netedge.data.inputs import Inputs
-from netedge.metrics.registry import METRICS
+from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.stats.overfitting import BLOCKS, overfitting_probability
 from netedge.store.run import Run
 from netedge.store.trial_log import Sample
@@ -85,7 +85,7 @@ def sweep(
                     tables += own.of(name)
         assert sample
         ordered = [pl.concat(own, how="diagonal_relaxed").sort(_ORDER) for own in parts.values()]
-        rows = stacked(ordered, ["strategy", "cost_bps"], [*METRICS, "notes"])
+        rows = stacked(ordered, ["strategy", "cost_bps"], [*SUMMARY_METRICS, "notes"])
         with progress.stage("judging"):
             history = TrialHistory.of(
                 options.trial_log(), sample, _trials(rows, swept), base.prior_trials

@@ -78,6 +78,7 @@ def logistic(**params):
     return linear_model.LogisticRegression(solver="newton-cholesky", tol=1e-12, **params)
 
 
+STOPPING = {"early_stopping": True}
 FOREST = {
     "n_estimators": 3,
     "max_depth": 3,
@@ -224,7 +225,18 @@ def test_lightgbm_takes_its_aliases_and_refuses_a_misspelling():
         ({"model": "ridge", "params": {"alhpa": 1}}, "Did you mean 'alpha'"),
         ({"model": "ridge", "params": {"alpha": -1}}, "0 or more"),
         ({"model": "lasso", "params": {"alpha": -1}}, "lasso failed on the fold"),
-        ({"model": "gradient_boosting", "params": {"early_stopping": True}}, "leaks across time"),
+        (
+            {"model": "gradient_boosting", "params": STOPPING | {"validation_fraction": 5}},
+            "between 0 and 1",
+        ),
+        (
+            {"model": "gradient_boosting", "params": STOPPING | {"validation_fraction": 0.99}},
+            "leaves none",
+        ),
+        ({"model": "ridge", "select": {}}, "top, max_corr or both"),
+        ({"score": "f0", "select": {"top": 1}}, "is for a model"),
+        ({"model": "ridge", "sample_weight": "f0"}, "must be 0 or more"),
+        ({"model": "sklearn.neighbors.KNeighborsRegressor", "sample_weight": "f4"}, "takes no"),
         ({"model": "sklearn.svm.LinearSVC"}, "without predict_proba"),
         ({"model": "nowhere.Model"}, "cannot import nowhere"),
         ({"model": "absent.py:Model"}, "does not exist"),

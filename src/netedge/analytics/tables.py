@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netedge.analytics.fits import NamedFit, fit_tables
 from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
 from netedge.backtest.study import Study
@@ -37,8 +38,7 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
         tables["prices"] = _prices(study.panel, first.bars, traded)
     if tunings := [_tuning(r.name, r.schedule.tuning) for r in results if r.schedule.tuning]:
         tables["tuning"] = stacked(tunings, first=["strategy", "fold"], last=_TUNING_FIGURES)
-    if weights := [table for result in results for table in _feature_weights(runner, result)]:
-        tables["feature_weights"] = pl.concat(weights)
+    tables |= fit_tables("strategy", [fit for r in results for fit in _fits(runner, r)])
     if events := [table for result in results for table in _events(result)]:
         tables["events"] = pl.concat(events).sort("strategy", "timestamp", "symbol")
     if study.inputs.groups:
@@ -240,14 +240,11 @@ def _tuning(name: str, tuning: Tuning) -> pl.DataFrame:
     )
 
 
-def _feature_weights(runner: Runner, result: Result) -> list[pl.DataFrame]:
-    study, rows = runner.study, []
+def _fits(runner: Runner, result: Result) -> Iterator[NamedFit]:
+    study = runner.study
     for number, fold in enumerate(study.folds):
         variant = result.schedule.variant(number)
         if isinstance(signal := variant.signal, Fitted):
             windows = [window.folds_within(fold.test) for window in study.windows]
             (fit,) = runner.fit([variant], windows).values()
-            pairs = zip(signal.features, fit.weights.tolist(), strict=True)
-            rows += [(result.name, number, feature, weight) for feature, weight in pairs]
-    columns = ["strategy", "fold", "feature", "weight"]
-    return [pl.DataFrame(rows, columns, orient="row")] if rows else []
+            yield NamedFit(result.name, number, list(signal.features), fit)

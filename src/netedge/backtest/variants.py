@@ -147,8 +147,10 @@ class Resolver:
             features = self._features(own, (*key, "features")) if own else self._default_features
             if not features:
                 raise ConfigError(Problem(key, "the model has no features to learn from"))
-            model = strategy.fitted_model()
-            return Fitted(content_key(model.key, list(features.values())), model, features)
+            weight = None
+            if text := strategy.sample_weight:
+                weight = self._features([text], (*key, "sample_weight"))[text]
+            return Fitted.of(strategy.fitted_model(), features, weight)
         if source := strategy.predictions:
             return self._imported(
                 source, study.dataset.predictions.get(source), (*key, "predictions")

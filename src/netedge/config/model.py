@@ -1,6 +1,5 @@
 """The keys that describe a model, in a strategy or in `factors.models`."""
 
-from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -8,11 +7,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from netedge.core.errors import InputError, suggest
 from netedge.core.settings import Settings, Written, absolute_path
+from netedge.features.expression import Expression
 from netedge.features.settings import Names
-from netedge.signals import user_code
+from netedge.runtime import user_code
 from netedge.signals.models import MODELS, Model
+from netedge.signals.selection import Selection
 
-MODEL_KEYS = ("features", "standardize")
+MODEL_KEYS = ("features", "standardize", "select", "sample_weight")
 """What only a model reads."""
 
 
@@ -50,6 +51,12 @@ class ModelSettings(Settings):
     standardize: bool | None = Field(
         None, description="Scale the model's features. Default: yes, but for the library's trees."
     )
+    select: Selection | None = Field(
+        None, description="Pick the model's features in each fold, on its training rows alone."
+    )
+    sample_weight: Expression | None = Field(
+        None, description="How much each training row counts, such as `sqrt(mkt_cap)`."
+    )
 
     @model_validator(mode="after")
     def _can_be_fitted(self) -> Self:
@@ -62,14 +69,12 @@ class ModelSettings(Settings):
 
     def fitted_model(self) -> Model:
         assert self.model
+        source = prototype = None
         if self.model.startswith(user_code.OBJECT_PREFIX):
             prototype = user_code.named_object(self.model)
-            return Model(self.model, self.params, self.standardize, prototype=prototype)
-        file = Path(self.model.rpartition(":")[0])
-        source = _source(file, file.stat().st_mtime_ns) if file.suffix == ".py" else None
-        return Model(self.model, self.params, self.standardize, source)
-
-
-@lru_cache(maxsize=32)
-def _source(file: Path, modified: int) -> str:
-    return file.read_text(encoding="utf-8-sig")
+        elif (file := Path(self.model.rpartition(":")[0])).suffix == ".py":
+            source = user_code.source_of(file)
+        weighted = self.sample_weight is not None
+        return Model(
+            self.model, self.params, self.standardize, source, prototype, self.select, weighted
+        )

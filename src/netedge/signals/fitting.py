@@ -6,12 +6,12 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from netedge.core.arrays import Singles, as_slice, finite, slices
+from netedge.core.arrays import Floats, Singles, as_slice, slices
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
 from netedge.features.node import Node
@@ -19,8 +19,9 @@ from netedge.folds.fold import Fold, Window
 from netedge.runtime.cache import Cache
 from netedge.runtime.memory import require_memory
 from netedge.runtime.tasks import CORES, Executor, content_key, seed_from
-from netedge.signals.design_matrix import DesignMatrix, Training
-from netedge.signals.models import Model
+from netedge.runtime.user_code import failure
+from netedge.signals.design_matrix import DesignMatrix, RowKeys, Training, blank_rows
+from netedge.signals.models import Fit, Model
 from netedge.signals.scoring import FitId, FoldScores
 from netedge.signals.signal import Fitted
 from netedge.signals.training_data import TrainingData
@@ -39,6 +40,15 @@ class _Task:
     """The fold, for messages."""
 
 
+@dataclass(frozen=True)
+class _Rows:
+    """Fits that agree on these share a design matrix."""
+
+    features: tuple[Node, ...]
+    sample_weight: Node | None
+    views: tuple[range, ...]
+
+
 class Fitter:
     """Gives each model's scores for each fold: from the cache, or by fitting."""
 
@@ -48,12 +58,11 @@ class Fitter:
         self._data, self._seed = data, seed
         self._executor, self._cache, self._progress = executor, cache, progress
         # The last design is kept, since tuning comes back to it for every fold.
-        self._design: tuple[object, DesignMatrix] | None = None
+        self._design: tuple[_Rows, DesignMatrix] | None = None
 
     def fit(self, signals: Iterable[Fitted], windows: Sequence[Window]) -> dict[FitId, FoldScores]:
         found: dict[FitId, FoldScores] = {}
-        wanted: dict[tuple[tuple[Node, ...], tuple[range, ...]], dict[FitId, _Task]]
-        wanted = defaultdict(dict)
+        pending: dict[_Rows, dict[FitId, _Task]] = defaultdict(dict)
         for signal in signals:
             for window in windows:
                 for fold in window.folds:
@@ -61,10 +70,11 @@ class Fitter:
                     if arrays := self._cache.get(self._key(fit_id)):
                         found[fit_id] = FoldScores(**arrays)
                     else:
-                        rows = (tuple(signal.features.values()), window.views)
-                        wanted[rows][fit_id] = self._task(signal, fold)
-        for (features, views), tasks in wanted.items():
-            found |= self._run(self._design_of(features, views), tasks)
+                        features = tuple(signal.features.values())
+                        rows = _Rows(features, signal.sample_weight, window.views)
+                        pending[rows][fit_id] = self._task(signal, fold)
+        for rows, tasks in pending.items():
+            found |= self._run(self._design_of(rows), tasks)
         for message in sorted({text for fit in found.values() for text in fit.warnings}):
             self._progress.warn(f"While fitting: {message}.")
         return found
@@ -90,6 +100,7 @@ class Fitter:
         ):
             warnings.showwarning = _keep_warning
             design.sum_blocks([bars for task in tasks.values() for bars in task.fold.train])
+            design.ics(list({b for t in tasks.values() if t.model.select for b in t.fold.train}))
             results = self._executor.map(_fit, design, list(tasks.values()))
             for fit_id, fit in zip(tasks, results, strict=True):
                 fits[fit_id] = fit
@@ -100,22 +111,33 @@ class Fitter:
     def _key(self, fit_id: FitId) -> str:
         return content_key(self._data.key(), self._seed, fit_id)
 
-    def _design_of(self, features: tuple[Node, ...], views: tuple[range, ...]) -> DesignMatrix:
-        if not self._design or self._design[0] != (features, views):
+    def _design_of(self, rows: _Rows) -> DesignMatrix:
+        if not self._design or self._design[0] != rows:
             self.release()
-            cells = np.zeros_like(self._data.eligible)
-            for view in views:
-                cells[as_slice(view)] = self._data.eligible[as_slice(view)]
-            rows = int(np.count_nonzero(cells))
-            # Beside the rows: their blocks' moments, the labels, and a few working grids.
-            require_memory(
-                int(4.4 * rows * len(features)) + 48 * cells.size,
-                f"Fitting on {rows:,} rows x {len(features):,} features",
-                _SMALLER,
-            )
-            values = self._feature_rows(features, views)
-            self._design = (features, views), DesignMatrix(values, self._data.labels(), cells)
+            self._design = rows, self._new_design(rows.features, rows.sample_weight, rows.views)
         return self._design[1]
+
+    def _new_design(
+        self, features: tuple[Node, ...], sample_weight: Node | None, views: tuple[range, ...]
+    ) -> DesignMatrix:
+        data, cells = self._data, np.zeros_like(self._data.eligible)
+        for view in views:
+            cells[as_slice(view)] = data.eligible[as_slice(view)]
+        rows = int(np.count_nonzero(cells))
+        # Beside the rows: their blocks' moments, the labels, and a few working grids.
+        require_memory(
+            int(4.4 * rows * len(features)) + 48 * cells.size,
+            f"Fitting on {rows:,} rows x {len(features):,} features",
+            _SMALLER,
+        )
+        weights = self._feature_rows((sample_weight,), views)[0] if sample_weight else None
+        if weights is not None and (weights < 0).any():
+            raise InputError(
+                f"sample_weight must be 0 or more; it falls to {np.nanmin(weights):g}."
+            )
+        keys = RowKeys(data.calendar.timestamps, data.symbols)
+        values = self._feature_rows(features, views)
+        return DesignMatrix(values, data.labels()[cells], cells, keys, data.purge, weights)
 
     def _feature_rows(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Singles:
         key = content_key(self._data.key(), features, views)
@@ -151,20 +173,38 @@ def _fit(design: DesignMatrix, task: _Task) -> FoldScores:
     _thread.warnings = set()
     training = Training(design, task.fold.train)
     _require_something_to_learn(training, task)
-    rows, cells = design.rows(task.fold.test), design.cells[as_slice(task.fold.test)]
-    scores = np.full(cells.shape, np.nan)
+    selected, selected_t = np.empty(0, int), np.empty(0)
     try:
+        if task.model.select:
+            selected, selected_t = task.model.select.pick(training)
+            training = replace(training, selected=np.sort(selected))
         fit = task.model.fit(training, task.seed)
-        size = _PREDICT_CELLS // len(design.values)
-        pieces = (as_slice(rows[piece]) for piece in slices(len(rows), size))
-        scores[cells] = np.concatenate([np.empty(0), *map(fit.predict, pieces)])
-    except Exception as error:
-        if task.model.solver and not isinstance(error, InputError):
-            raise  # our own solver, so our own fault
+        scores = _test_scores(fit, training, task.fold.test)
+    except InputError as error:
         raise InputError(f"{task.model.name} failed on {task.name}: {error}") from error
-    if np.isnan(finite(scores)[cells]).any():
-        raise InputError(f"{task.model.name} gave NaN or infinite scores on {task.name}.")
-    return FoldScores(scores, fit.weights, np.array(sorted(_thread.warnings), np.str_))
+    except Exception as error:
+        if task.model.solver:
+            raise  # our own solver, so our own fault
+        raise failure(f"{task.model.name} failed on {task.name}", error) from error
+    weights = np.zeros(len(design.values))
+    weights[slice(None) if training.selected is None else training.selected] = fit.weights
+    warned = np.array(sorted(_thread.warnings), np.str_)
+    return FoldScores(scores, weights, selected, selected_t, warned)
+
+
+def _test_scores(fit: Fit, training: Training, bars: range) -> Floats:
+    """(bars, symbols). A symbol with none of the model's features gets no score."""
+    design = training.design
+    cells = design.cells[as_slice(bars)]
+    scores = np.full(cells.shape, np.nan)
+    for part in slices(len(bars), _PREDICT_CELLS // (training.n_features * cells.shape[1])):
+        if rows := design.rows(bars[part]):
+            predicted = fit.predict(rows)
+            if not np.isfinite(predicted).all():
+                raise InputError("it gave NaN or infinite scores.")
+            predicted[blank_rows(training.values(as_slice(rows)))] = np.nan
+            scores[part][cells[part]] = predicted
+    return scores
 
 
 def _require_something_to_learn(training: Training, task: _Task) -> None:
@@ -176,8 +216,8 @@ def _require_something_to_learn(training: Training, task: _Task) -> None:
     if len(training.labels) < 2:
         raise InputError(
             f"Nothing to learn from: in {task.name}, under two training rows are eligible and have "
-            "a label. Raise train_size, and check that universe, data.features and label leave "
-            "rows in the training window."
+            "a feature and a label. Raise train_size, and check that universe, data.features "
+            "and label leave rows in the training window."
         )
     up = training.labels > 0
     if task.model.classifies and up.min() == up.max():

@@ -3,20 +3,21 @@
 import copy
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, Protocol
 
 from threadpoolctl import threadpool_limits
 
-from netedge.core.arrays import Floats, Ints
-from netedge.core.errors import InputError, import_extra, suggest
+from netedge.core.arrays import Floats
+from netedge.core.errors import InputError, suggest
 from netedge.runtime import user_code
 from netedge.runtime.fingerprint import code_behind
 from netedge.runtime.tasks import content_key
-from netedge.signals import estimators, linear
+from netedge.signals import boosting, estimators, linear
 from netedge.signals.design_matrix import Training
+from netedge.signals.selection import Selection
 
 
 class Fit(Protocol):
@@ -24,7 +25,7 @@ class Fit(Protocol):
     def weights(self) -> Floats:
         """(features,) coefficients or importances."""
 
-    def predict(self, rows: slice | Ints) -> Floats: ...
+    def predict(self, rows: range) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,8 @@ MODELS: dict[str, ModelSpec] = {
         "sklearn.linear_model.ElasticNet",
         {"alpha": 1e-4, "l1_ratio": 0.5, "precompute": True, "max_iter": 100_000},
     ),
-    # Early stopping would validate on rows drawn at random, whose labels overlap the rest.
     "gradient_boosting": ModelSpec(
-        "scikit-learn's histogram boosting, without early stopping.",
+        "scikit-learn's histogram boosting. `early_stopping: true` stops on a purged tail.",
         "sklearn.ensemble.HistGradientBoostingRegressor",
         {"early_stopping": False},
         standardize=False,
@@ -80,7 +80,7 @@ MODELS: dict[str, ModelSpec] = {
     ),
     "lightgbm": ModelSpec(
         "LightGBM (an extra). `objective: lambdarank` learns each bar's order; `binary`, the sign.",
-        f"{_HERE}._lightgbm",
+        "netedge.signals.boosting.lightgbm_estimator",
         standardize=False,
     ),
 }
@@ -98,6 +98,9 @@ class Model:
     """The text of FILE.py, so that the model can be built where that file is not."""
     prototype: Any = None
     """An estimator object, of which each fold gets a copy."""
+    select: Selection | None = None
+    weighted: bool = False
+    """Whether its rows have sample weights."""
 
     @cached_property
     def spec(self) -> ModelSpec:
@@ -110,7 +113,7 @@ class Model:
     @property
     def solver(self) -> Callable[..., Fit] | None:
         plain = self.params.keys() <= self.spec.defaults.keys() and self.standardize is not False
-        return self.spec.solver if plain else None
+        return self.spec.solver if plain and not self.weighted else None
 
     @cached_property
     def classifies(self) -> bool:
@@ -132,10 +135,12 @@ class Model:
         name = self.name.rpartition(":")[2] if self.source else self.name
         # To our solvers 1 is 1.0, but not to every estimator.
         params = {key: float(v) if self.solver else v for key, v in self.all_params.items()}
-        return content_key(name, sorted(params.items()), self.standardize, code)
+        return content_key(name, sorted(params.items()), self.standardize, self.select, code)
 
     def accepts(self, param: str) -> bool:
-        return param in self.all_params or (not self.solver and param in self._known_params())
+        return param in self.all_params or (
+            not self.solver and param in self._known_params({param})
+        )
 
     def check(self) -> None:
         """Raise on a name or parameter that is wrong, before any data is read."""
@@ -149,17 +154,15 @@ class Model:
                 ):
                     raise InputError(f"params.{name} must be a number, {least}; got {value!r}")
             return
-        known = self._known_params()
+        known = self._known_params(self.params.keys())
         for name in self.params.keys() - known if known else ():
             raise InputError(f"{self.name} has no parameter '{name}'.{suggest(name, known)}")
         estimator = self.estimator(0)
         if not (hasattr(estimator, "fit") and (self.classifies or hasattr(estimator, "predict"))):
             raise InputError(f"{self.name} needs the methods fit and predict.")
-        if self.name == "gradient_boosting" and self.all_params["early_stopping"] is not False:
-            raise InputError(
-                "early_stopping validates on rows drawn at random, which leaks across time. "
-                "Tune params.max_iter instead."
-            )
+        if self.weighted and not estimators.weight_argument(estimator):
+            raise InputError(f"{self.name} takes no sample_weight in its fit.")
+        boosting.tail_share(estimator)
 
     def estimator(self, seed: int) -> Any:
         factory = self._factory()
@@ -177,13 +180,13 @@ class Model:
         with threadpool_limits(1, "openmp"):
             return estimators.fit_estimator(estimator, training, standardize=standardize, seed=seed)
 
-    def _known_params(self) -> set[str]:
-        """Empty where the estimator takes any."""
+    def _known_params(self, asked: Set[str]) -> set[str]:
+        """Empty where the estimator takes any. Of aliases, only those in `asked` need be there."""
         factory = self._factory()
         if isinstance(factory, partial):
             return set(getattr(self.prototype, "get_params", dict)())
-        if factory is _lightgbm:
-            return _lightgbm_params()
+        if factory is boosting.lightgbm_estimator:
+            return boosting.lightgbm_params(asked)
         if factory is _logistic:
             factory = user_code.imported("sklearn.linear_model").LogisticRegression
         parameters = inspect.signature(factory).parameters.values()
@@ -217,18 +220,3 @@ def _logistic(C: float, **params: Any) -> Any:  # noqa: N803 (scikit-learn's nam
     from sklearn.linear_model import LogisticRegression
 
     return LogisticRegression(**{"max_iter": 1000, "alpha": 1 / C, **params})
-
-
-def _lightgbm(objective: str = "regression", **params: Any) -> Any:
-    lightgbm = import_extra("lightgbm", "lightgbm")
-    kinds = {"lambdarank": "LGBMRanker", "rank_xendcg": "LGBMRanker", "binary": "LGBMClassifier"}
-    fixed = {"n_jobs": 1, "deterministic": True, "force_row_wise": True, "verbose": -1}
-    estimator = getattr(lightgbm, kinds.get(objective, "LGBMRegressor"))
-    return estimator(objective=objective, **{**fixed, "importance_type": "gain", **params})
-
-
-def _lightgbm_params() -> set[str]:
-    """Its estimators take any name, and ignore one that is misspelt."""
-    lightgbm = import_extra("lightgbm", "lightgbm")
-    aliases = lightgbm.basic._ConfigAliases._get_all_param_aliases()
-    return set(lightgbm.LGBMModel().get_params()).union(*aliases.values())

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from netedge.core.arrays import Floats
+from netedge.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,10 @@ class Moments:
                 mixed = block.gaps[0] * shift
                 cross += mixed + mixed.T + np.outer(shift, shift) * block.gaps[1]
         return cls(sum(block.rows for block in blocks), means, cross)
+
+    def of_features(self, features: Ints) -> Moments:
+        columns = np.append(features, -1)
+        return Moments(self.rows, self.means[columns], self.cross[np.ix_(columns, columns)])
 
     @property
     def mean(self) -> Floats:

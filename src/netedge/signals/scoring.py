@@ -25,7 +25,11 @@ class FoldScores:
     scores: Floats
     """(test bars, symbols)"""
     weights: Floats
-    """(features,) coefficients or importances."""
+    """(features,) coefficients or importances; 0 for a feature that was not selected."""
+    selected: Ints
+    """The features that `select` kept, best first. Empty without it."""
+    selected_t: Floats
+    """The t of their IC on the training rows."""
     warnings: NDArray[np.str_]
     """What the estimator warned of. An array, so that it is cached with the rest."""
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from netedge.data.joins import Joined
 from netedge.features.node import Node
+from netedge.runtime.tasks import content_key
 from netedge.signals.models import Model
 
 
@@ -35,6 +36,12 @@ class Computed(Signal):
 class Fitted(Signal):
     model: Model = field(compare=False)
     features: dict[str, Node] = field(compare=False)
+    sample_weight: Node | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, model: Model, features: dict[str, Node], sample_weight: Node | None) -> Fitted:
+        key = content_key(model.key, list(features.values()), sample_weight)
+        return cls(key, model, features, sample_weight)
 
     @property
     def is_probability(self) -> bool:

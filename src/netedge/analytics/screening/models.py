@@ -4,17 +4,18 @@ Fitting works on bars x symbols. A panel's periods are the bars, and a row's pla
 is its column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from netedge.analytics.fits import NamedFit, fit_tables
 from netedge.analytics.predictions import groups_table
 from netedge.analytics.screening.sample import TRAIN, VALIDATION, ScreeningSample
 from netedge.backtest.runner import Resources
 from netedge.core.arrays import Floats, Singles, as_slice, finite
-from netedge.core.errors import ConfigError, Problem, suggest
+from netedge.core.errors import ConfigError, Key, Problem, suggest
 from netedge.core.span import Span
 from netedge.features.node import COLUMN, Node
 from netedge.folds.fold import Fold, Window, tested_bars
@@ -70,12 +71,14 @@ def model_tables(sample: ScreeningSample, resources: Resources) -> dict[str, pl.
 
     in_test = np.isin(np.arange(n_periods), tested)
     parts = {VALIDATION: in_test} if sample.folds else sample.splits
-    rows, by_fold, groups = [], [], []
+    rows, by_fold, groups, learnt = [], [], [], []
     for name, signal in signals.items():
         scores = np.full(labels.shape, np.nan)
         for number, fold in enumerate(folds):
             at = as_slice(fold.test)
-            scores[at] = fits[signal.key, fold, window.views].scores
+            fit = fits[signal.key, fold, window.views]
+            scores[at] = fit.scores
+            learnt.append(NamedFit(name, number, list(signal.features), fit))
             if sample.folds:
                 figures, _ = _judged(sample, signal, scores[at], labels[at], sample.times[at])
                 by_fold.append({"model": name, "fold": number, **figures})
@@ -87,19 +90,27 @@ def model_tables(sample: ScreeningSample, resources: Resources) -> dict[str, pl.
                 keys = pl.lit(name).alias("model"), pl.lit(split).alias("split")
                 groups.append(table.select(*keys, pl.all()))
     tables = {"models": _table(rows), "model_groups": pl.concat(groups)}
+    tables |= {f"model_{name}": table for name, table in fit_tables("model", learnt).items()}
     return tables | ({"model_folds": _table(by_fold)} if by_fold else {})
 
 
 def _signals(sample: ScreeningSample) -> dict[str, Fitted]:
     signals = {}
     for name, settings in sample.config.factors.models.items():
-        for unknown in (f for f in settings.features or () if f not in sample.features):
-            message = f"'{unknown}' is not a screened feature.{suggest(unknown, sample.features)}"
-            raise ConfigError(Problem(("factors", "models", name, "features"), message))
-        nodes = {f: Node(COLUMN, options=(f,)) for f in settings.features or sample.features}
-        model = settings.fitted_model()
-        signals[name] = Fitted(content_key(model.key, list(nodes)), model, nodes)
+        key = ("factors", "models", name)
+        nodes = _columns(sample, settings.features or sample.features, (*key, "features"))
+        weight = None
+        if column := settings.sample_weight:
+            weight = _columns(sample, [column], (*key, "sample_weight"))[column]
+        signals[name] = Fitted.of(settings.fitted_model(), nodes, weight)
     return signals
+
+
+def _columns(sample: ScreeningSample, names: Collection[str], key: Key) -> dict[str, Node]:
+    for unknown in (name for name in names if name not in sample.features):
+        message = f"'{unknown}' is not a screened feature.{suggest(unknown, sample.features)}"
+        raise ConfigError(Problem(key, message))
+    return {name: Node(COLUMN, options=(name,)) for name in names}
 
 
 def _fold_of_split(sample: ScreeningSample) -> Fold:

@@ -189,7 +189,7 @@ def test_predictions_that_end_early_do_not_sell_everything():
         (["--as-of", "soon"], None, "expected a date"),
         (["--capital", "nan"], None, "expected a number above 0"),
         (["--holdings", "absent.csv"], None, "does not exist"),
-        ([], "S00,", "infinite shares"),
+        ([], "S00,", "no number of shares"),
     ],
 )
 def test_bad_input_is_refused_and_saves_nothing(arguments, holdings, message):

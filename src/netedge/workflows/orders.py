@@ -56,7 +56,9 @@ def orders(
         panel = study.panel
         if not panel.has_share_prices:
             raise InputError("Orders need share prices, and the data has only returns.")
-        held = read_holdings(account.holdings, panel, progress.warn) if account.holdings else {}
+        held = (
+            read_holdings(account.holdings, panel, progress.warn).shares if account.holdings else {}
+        )
         following = next_bar(panel, study.experiment.evaluation.calendar)
         bar = last_bar(panel, as_of)
         target = target_at(study, name, bar, following, resources, rebalance_now=rebalance_now)

@@ -55,6 +55,8 @@ TEXTS = {
     "german": text("Datum;Kürzel;Schlusskurs", "%d.%m.%Y", german, ";", "\r\n").encode("cp1252"),
     "french": text("Date;Symbole;Clôture", "%d/%m/%y", lambda v: german(v).replace(".", " "), ";"),
     "dollars": text(day="%m/%d/%Y", number=lambda value: f'"${value:,.2f}"'),
+    "pounds": text(number="£{}".format).encode("cp1252"),
+    "unicode text": text("date\tsymbol\tclose", gap="\t", end="\r\n").encode("utf-16"),
     "old mac": text(end="\r"),
     "mark": "\ufeff" + CLEAN.rstrip(),
     "month name": text(day="%d-%b-%y"),
@@ -134,7 +136,7 @@ def test_a_folder_or_glob_of_different_layouts():
     assert_same("my [old] data")
     assert_same("my [old] data/**/*.csv")
     prices_of("my [old] data", warnings := [])
-    assert "EMPTY.csv" in warnings[0]
+    assert "EMPTY.csv" in warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -182,9 +184,7 @@ AMBIGUOUS = "Date,Close\n01/02/2024,1\n01/03/2024,2\n"
         (text("timestamp,symbol,volume"), "no 'close' column.*columns: {close: NAME}"),
         (text("timestamp,close,close"), "two columns called 'close'"),
         ("Symbol,Close\nA,1\n", "no 'timestamp' column"),
-        ("2024-01-02,1\n2024-01-03,2\n", "no header"),
-        (CLEAN.replace("NA", "NÄ").encode("cp1252"), "symbol 'N.' is damaged.*UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        ("2024-01-02,1,9\n2024-01-03,2,9\n", "no header"),
         ("Date,A\n2024-01-02,-0.1\n2024-01-03,1.5\n", "values: returns"),
         ("Date,A\n2024-01-02,1%\n2024-01-03,2%\n", "values: percent_returns"),
         ("observation_date,DGS10\n2024-01-02,4.1\n2024-01-03,4.2\n", "interest rate"),
@@ -248,9 +248,15 @@ def test_other_tables_keep_their_names_and_their_text():
     ]
 
 
+def test_rare_characters_are_not_taken_for_another_code_page():
+    path = written("x.csv", "date,symbol,x\n" + "2024-01-02,剑惭咙莲,\u22120.5\n" * 9)
+    assert read(Source(path=path), Request()).rows.collect().row(0)[1:] == ("剑惭咙莲", -0.5)
+
+
 def test_a_bad_cell_far_down_is_found():
     rows = "".join(
-        f"{day},{n}\n" for n, day in enumerate(np.datetime64("2000-01-01") + np.arange(500))
+        f"{day},{n}\n"
+        for n, day in enumerate(np.datetime64("2000-01-01") + np.arange(500, dtype="m8[D]"))
     )
     with pytest.raises(InputError, match="line 402: '#DIV/0!' in x"):
         read(
@@ -312,10 +318,10 @@ def test_reading_imports_no_pandas():
 
 
 def test_dates_that_change_their_spelling_far_down():
-    days = np.datetime64("2000-01-01") + np.arange(200)
+    days = np.datetime64("2000-01-01") + np.arange(200, dtype="m8[D]")
     top = "date,close\n" + "".join(f"{day},1\n" for day in days)
     assert prices_of(written("A.csv", top + "31.12.2000,1\n")).panel.when(-1) == "2000-12-31"
-    with pytest.raises(InputError, match="day or the month first"):
+    with pytest.raises(InputError, match="which number is the day"):
         prices_of(written("A.csv", top + "01/12/2000,1\n"))
     with pytest.raises(InputError, match="line 202"):
         prices_of(written("A.csv", top + "01-12-20,1\n"))
@@ -339,8 +345,10 @@ def test_other_vendors_names(content):
 
 
 def test_bars_with_an_unknown_close_are_not_a_column_for_each_symbol():
+    path = written("A.csv", "DATE,OPEN,HIGH,LOW,SETT\n2024-01-02,9,11,8,10\n")
+    assert column_of(path, "close") == {"A": [10]}
     with pytest.raises(InputError, match="no 'close' column"):
-        prices_of(written("A.csv", "DATE,OPEN,HIGH,LOW,SETT\n2024-01-02,9,11,8,10\n"))
+        prices_of(written("A.csv", "DATE,OPEN,HIGH,LOW,OI\n2024-01-02,9,11,8,500\n"))
 
 
 def test_a_databases_decimals_and_categories():

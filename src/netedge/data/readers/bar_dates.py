@@ -4,7 +4,8 @@ import polars as pl
 
 from netedge.core.errors import InputError
 from netedge.data.panel import Zone
-from netedge.data.readers.rows import FILE, WRITTEN_TIME, RawRows
+from netedge.data.readers.names import FILE
+from netedge.data.readers.rows import WRITTEN_TIME, RawRows
 
 
 def set_timestamps(

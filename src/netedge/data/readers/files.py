@@ -1,6 +1,7 @@
 """Which files a source names, and what identifies their content."""
 
 import bz2
+import csv
 import glob
 import gzip
 import hashlib
@@ -8,6 +9,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
+from compression import zstd
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from urllib.parse import unquote
@@ -27,11 +29,16 @@ PARQUET = (".parquet", ".pq")
 ARROW = (".arrow", ".arrows", ".feather", ".ipc")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _TEXT = (".csv", ".tsv", ".txt", ".dat")
-UNPACK = {".gz": gzip.decompress, ".bz2": bz2.decompress, ".xz": lzma.decompress}
-_TABLES = (*PARQUET, *ARROW, *WORKBOOKS, *_TEXT, *UNPACK, ".zst", ".zip")
+UNPACK = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+    ".zst": zstd.decompress,
+}
+_TABLES = (*PARQUET, *ARROW, *WORKBOOKS, *_TEXT, *UNPACK, ".zip")
 _UNREADABLE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, EOFError, ValueError),
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError, csv.Error),
 )
 
 
@@ -42,7 +49,18 @@ def reading(name: str) -> Iterator[None]:
         yield
     except _UNREADABLE as error:
         reason = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise InputError(f"{name} cannot be read: {reason.rstrip('.')}.") from error
+        raise InputError(f"{name} cannot be read: {reason[:200].rstrip('.')}.") from error
+
+
+def as_utf8(content: bytes) -> bytes:
+    import chardet
+
+    # Left to choose among all code pages, it takes a table of pounds for Thai.
+    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "latin-1"]
+    found = chardet.detect(
+        content, include_encodings=encodings, prefer_superset=True, max_bytes=20_000_000
+    )
+    return content.decode(str(found["encoding"])).encode()
 
 
 def find_files(location: str) -> list[Path]:
@@ -98,6 +116,8 @@ def is_aside(path: PurePath) -> bool:
 
 def partitions(file: Path, source: Source) -> dict[str, str]:
     """The keys that a partitioned table keeps in folder names, such as `symbol=SPY`."""
+    if "=" not in str(file.parent):
+        return {}
     outside = [part for part in Path(source.path).parts if not glob.has_magic(part)]
     pairs = (part.partition("=") for part in file.parent.parts if part not in outside)
     return {

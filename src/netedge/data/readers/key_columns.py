@@ -9,16 +9,11 @@ import polars as pl
 from netedge.core.errors import InputError
 from netedge.data.panel import Zone
 from netedge.data.readers.bar_dates import set_timestamps
+from netedge.data.readers.known import TOTAL_CELL
+from netedge.data.readers.names import FILE, LINE, SURPLUS
 from netedge.data.readers.numbers import tidied
-from netedge.data.readers.rows import FILE, LINE, TEXT, RawRows
-from netedge.data.readers.sheets import DAMAGED, NOT_UTF8, SURPLUS
+from netedge.data.readers.rows import TEXT, RawRows
 from netedge.data.readers.times import read_times
-
-_TOTAL = r"(?i)^\s*((grand )?totals?|summe|gesamt|average):?\s*$"
-
-
-class NoRowsError(InputError):
-    """A fault in most files; but an account may hold nothing."""
 
 
 def type_times(block: RawRows, dates: Sequence[str], *, is_bars: bool) -> Zone:
@@ -29,7 +24,7 @@ def type_times(block: RawRows, dates: Sequence[str], *, is_bars: bool) -> Zone:
     elif "symbol" in block.names:
         symbol = pl.col("symbol").cast(pl.String).str.strip_chars().fill_null("")
         suspect = (symbol == "") | symbol.str.contains(r"^(#|```)")
-        suspect |= pl.any_horizontal(TEXT.cast(pl.String).str.contains(_TOTAL))
+        suspect |= pl.any_horizontal(TEXT.cast(pl.String).str.contains(TOTAL_CELL))
         _drop_remarks(block, suspect | (symbol == block.called["symbol"]), "symbol")
     if SURPLUS in block.names and (row := block.first(pl.col(SURPLUS).str.strip_chars() != "")):
         raise InputError(
@@ -37,7 +32,7 @@ def type_times(block: RawRows, dates: Sequence[str], *, is_bars: bool) -> Zone:
             "them, put them in quotes or separate the columns with semicolons."
         )
     if not block.rows.select(LINE).head(1).collect().height:
-        raise NoRowsError(f"{block.sheets[0].name} has a header but no rows of data.")
+        raise InputError(f"{block.sheets[0].name} has a header but no rows of data.")
     for name in (name for name in dates if name in block.names):
         values = block.distinct(name).drop_nulls()
         days = read_times(values, block.source)[0]["written"].dt.date()
@@ -52,7 +47,8 @@ def type_times(block: RawRows, dates: Sequence[str], *, is_bars: bool) -> Zone:
 
 def _type_timestamps(block: RawRows, is_bars: bool) -> Zone:
     stamp = pl.col("timestamp")
-    values = block.rows.select(stamp).collect().to_series().unique()
+    values = block.rows.select(stamp).collect().to_series()
+    values = values.unique(maintain_order=not values.dtype.is_temporal())
     times, zone = read_times(values, block.source)
     if (unread := times["written"].is_null()).any():
         suspect = stamp.is_null() | stamp.is_in(values.filter(unread).drop_nulls().implode())
@@ -78,7 +74,7 @@ def _drop_remarks(block: RawRows, suspect: pl.Expr, key: str) -> None:
     filled = pl.sum_horizontal(cell.is_not_null() for cell in cells)
     if key == "symbol":
         has_data |= pl.col("symbol").is_null() & (filled > 1 if len(cells) > 2 else filled > 0)
-    is_total = pl.any_horizontal(cell.str.contains(_TOTAL) for cell in cells)
+    is_total = pl.any_horizontal(cell.str.contains(TOTAL_CELL) for cell in cells)
     odd = odd.with_columns(
         __header=is_header.fill_null(False),
         __data=has_data.fill_null(False) & ~is_total.fill_null(False),
@@ -132,8 +128,6 @@ def type_symbols(block: RawRows, *, stooq: bool) -> set[str]:
             f"{block.place(row)} has no symbol. Give it one, or remove it. (By default, pandas "
             "turns the ticker NA into a missing value.)"
         )
-    if len(damaged := clean.filter(clean.str.contains(DAMAGED))):
-        raise InputError(f"The symbol '{damaged[0]}' is damaged: {block.source.path} {NOT_UTF8}")
     broken = clean.filter(clean.str.contains(r"\p{Cc}"))
     if len(broken) and (row := block.first(symbol == broken[0])):
         raise InputError(

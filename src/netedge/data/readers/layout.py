@@ -3,9 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 from netedge.data.readers.names import meaning, pair_name
@@ -13,51 +12,69 @@ from netedge.data.readers.times import looks_like_time
 
 Row = Sequence[str]
 
-_BINANCE = (
-    *("open_time", "open", "high", "low", "close", "volume", "close_time", "quote_volume"),
-    *("count", "taker_buy_volume", "taker_buy_quote_volume", "ignore"),
-)
 _SEARCHED = 6  # cells at each end of a row in which a date is looked for
 
 
 @dataclass(frozen=True)
 class Layout:
     names: tuple[str, ...]
-    """Empty text where a column has no name."""
+    """Empty text where a column has no name. None at all where there are no cells."""
     start: int
     """The first row after the header."""
+    is_dated: bool = True
+    constants: Mapping[str, str] = field(default_factory=dict)
+    """A symbol that the header gives for all the rows."""
 
 
-def find_separator(lines: Sequence[str]) -> str:
+def find_separator(lines: Sequence[bytes]) -> str:
     """Commas come last, since a decimal comma splits lines just as evenly as the separator."""
-    unquoted = [re.sub(r'"[^"]*"', "", line) for line in lines]
-    counts = {mark: sum(mark in line.strip(" ") for line in unquoted) for mark in "\t;|,"}
-    most = max(counts.values())
-    return next((mark for mark, count in counts.items() if count > 0.6 * most), ",")
+    unquoted = re.sub(rb'"[^"\n]*"', b"", b"".join(lines))
+    marks = [mark for mark in b"\t;|," if mark in unquoted] or list(b",")
+    if len(marks) > 1:
+        counts = {mark: sum(mark in line for line in unquoted.split(b"\n")) for mark in marks}
+        marks = [mark for mark in marks if counts[mark] > 0.6 * max(counts.values())]
+    return chr(marks[0])
 
 
-def split_lines(lines: Sequence[str], separator: str) -> list[Row]:
+def split_lines(lines: Iterable[bytes], separator: str) -> list[Row]:
     """A row for each line, so that a stray quote in a title cannot swallow the table."""
-    rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines)
+    text = (line.decode().replace("\r", "") for line in lines)
+    rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in text)
     return [[cell.strip() for cell in row] for row in rows]
 
 
-def find_layout(rows: Sequence[Row]) -> Layout:
+def numbered(rows: Iterable[Row]) -> Layout:
+    """With every row taken for data."""
+    return Layout(tuple(f"column_{n + 1}" for n in range(max(map(len, rows), default=0))), 0)
+
+
+def find_layout(lines: Iterable[Row]) -> Layout:
     """The header is the row above the dates that has the most known names, or else the nearest."""
-    filled = [index for index, row in enumerate(rows) if any(row)]
-    dated = [_is_dated(tuple(rows[index])) for index in filled[:40]]
+    rows, dated = {}, []
+    for index, row in enumerate(lines):
+        if any(row):
+            rows[index] = row
+            dated.append(_is_dated(row))
+            if dated[-4:] == [True] * 4:
+                break
+    filled = list(rows)
     if not any(dated):
-        dated = [_is_dated(tuple(rows[index])) for index in filled]
-    # An export's own date may stand above the table, so the data is the first run of dates.
+        header = max(filled[:40], key=lambda index: _merit(rows[index], exact=True), default=None)
+        if header is None:
+            return Layout((), 0)
+        return Layout(_padded(rows[header], rows.get(header + 1, ())), header + 1, is_dated=False)
+    # An export's own date may stand above the table, so the data is the longest run of dates.
     runs = list(accumulate(reversed(dated), lambda run, is_dated: (run + 1) * is_dated))[::-1]
-    first = next(place for place, run in enumerate(runs) if run >= min(4, max(runs)))
-    if not any(dated):
-        header = max(filled[:40], key=lambda index: _merit(rows[index], exact=True))
-        return Layout(tuple(rows[header]), header + 1)
+    first = runs.index(max(runs))
+    # Rows without a date may interrupt the data, but a header comes only once.
+    while earlier := [
+        at for at in range(first) if dated[at] and _is_like(rows[filled[at]], rows[filled[first]])
+    ]:
+        first = earlier[0]
     above = [index for index, is_dated in zip(filled[:first], dated, strict=False) if not is_dated]
     top = rows[filled[first]]
-    if names := _two_levels([rows[index] for index in above[-3:]], top):
-        return Layout(names, above[-1] + 1)
+    if layout := _two_levels([rows[index] for index in above[-3:]], top, filled[first]):
+        return layout
     width = max(place for place, cell in enumerate(top) if cell) + 1
     headers = [
         index
@@ -65,22 +82,31 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         if 2 * sum(map(bool, rows[index])) >= width or _merit(rows[index], exact=False)[0]
     ]
     if not headers:
-        is_binance = width == len(_BINANCE) and top[0][:13].isdigit()
-        numbered = tuple(f"column_{number + 1}" for number in range(len(top)))
-        return Layout(_BINANCE if is_binance else numbered, filled[first] if above else filled[0])
+        return Layout(numbered([top]).names, filled[first])
     header = max(reversed(headers), key=lambda index: _merit(rows[index], exact=False))
-    return Layout(tuple(rows[header]), header + 1)
+    wrapped = [cell for index in above if index >= header for cell in rows[index] if cell]
+    if len(rows[header]) < width == len(wrapped):  # as when it is copied from a web page
+        return Layout(tuple(wrapped), filled[first])
+    return Layout(_padded(rows[header], top), header + 1)
 
 
-def _is_dated(row: tuple[str, ...]) -> bool:
+def _padded(header: Row, top: Row) -> tuple[str, ...]:
+    """With as many columns as the first row, if that only has more empty cells at its end."""
+    surplus = top[len(header) :]
+    return (*header, *(() if any(surplus) else surplus))
+
+
+def _is_like(row: Row, data: Row) -> bool:
+    """Whether it has dates where a row of data has, and about as many cells."""
+    dates = [list(map(looks_like_time, cells[:_SEARCHED])) for cells in (row, data)]
+    return dates[0] == dates[1] and 2 * sum(map(bool, row)) > sum(map(bool, data)) + 1
+
+
+def _is_dated(row: Row) -> bool:
     """Whether a row has a date, and is not a header: 200012 is also a ticker in Shenzhen."""
-    times = [cell for cell in row[:_SEARCHED] + row[_SEARCHED:][-_SEARCHED:] if _is_time(cell)]
-    return any(not cell.isdigit() for cell in times) or (
-        bool(times) and meaning(row[0]) != "timestamp"
-    )
-
-
-_is_time = lru_cache(10_000)(looks_like_time)
+    cells = [*row[:_SEARCHED], *row[_SEARCHED:][-_SEARCHED:]]
+    may_be_data = meaning(row[0]) != "timestamp"
+    return any(looks_like_time(cell) and (may_be_data or not cell.isdigit()) for cell in cells)
 
 
 def _merit(row: Row, *, exact: bool) -> tuple[int, int]:
@@ -97,26 +123,23 @@ def _has_names(row: Row, dates: int) -> bool:
     return filled > (len(row) / 2 if meaning(row[dates]) == "timestamp" else 1)
 
 
-def _two_levels(rows: Sequence[Row], top: Row) -> tuple[str, ...]:
-    """The names, where one row has fields and the next or the one before has symbols."""
-    dates = next(place for place, cell in enumerate(top) if _is_time(cell))
-    levels = [row for row in rows if len(row) == len(top) and _has_names(row, dates)][-2:]
-    if len(levels) < 2:
-        return ()
-    # A workbook merges the cells of the upper row.
-    upper = [*accumulate(levels[0], lambda before, cell: cell or before, initial="")][1:]
-    for fields, symbols in ((upper, levels[1]), (levels[1], upper)):
-        pairs = {
-            place: pair
-            for place, pair in enumerate(zip(fields, symbols, strict=True))
-            if place != dates and all(pair)
-        }
-        closes = Counter(meaning(field) for field, _ in pairs.values())
-        repeats = max(closes["close"], closes["adj_close"])
-        is_labelled = repeats == 1 and meaning(symbols[dates]) == "symbol"
-        if (repeats > 1 or is_labelled) and len(set(pairs.values())) == len(pairs):
-            names = {dates: "date"} | {
-                place: pair_name(*pair) for place, pair in pairs.items() if meaning(pair[0])
-            }
-            return tuple(names.get(place, "") for place in range(len(top)))
-    return ()
+def _two_levels(rows: Sequence[Row], top: Row, start: int) -> Layout | None:
+    """Where one row above the data has fields and another has symbols."""
+    dates = next(place for place, cell in enumerate(top) if looks_like_time(cell))
+    levels = [row for row in rows if len(row) == len(top) and _has_names(row, dates)]
+    for row in reversed(levels[:-1]):
+        # A workbook merges the cells of the upper row.
+        upper = [*accumulate(row, lambda before, cell: cell or before, initial="")][1:]
+        for fields, symbols in ((upper, levels[-1]), (levels[-1], upper)):
+            both = enumerate(zip(fields, symbols, strict=True))
+            pairs = {place: pair for place, pair in both if place != dates and all(pair)}
+            closes = Counter(meaning(name) for name, _ in pairs.values())
+            repeats = max(closes["close"], closes["adj_close"])
+            is_labelled = repeats == 1 and meaning(symbols[dates]) == "symbol"
+            if (repeats > 1 or is_labelled) and len(set(pairs.values())) == len(pairs):
+                pairs = {place: pair for place, pair in pairs.items() if meaning(pair[0])}
+                symbol, *others = {symbol for _, symbol in pairs.values()}
+                names = {at: pair_name(*pair) if others else pair[0] for at, pair in pairs.items()}
+                header = tuple((names | {dates: "date"}).get(at, "") for at in range(len(top)))
+                return Layout(header, start, constants={} if others else {"symbol": symbol})
+    return None

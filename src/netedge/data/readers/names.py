@@ -1,46 +1,12 @@
-"""What columns and files are called: the one table of aliases."""
+"""Match the names of columns and files to the tables of `known`."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
-# Each in order of preference. Case, spaces and punctuation do not count.
-_ALIASES = {
-    "timestamp": "timestamp datetime date dlycaldt mthcaldt caldt datadate tradedate tradingday "
-    "observationdate opentime dateutc timeutc datetimeutc timestamputc gmttime localtime "
-    "asofdate asof datum fecha time ts dt day month yyyymm yyyymmdd eom unix closetime "
-    "windowstart 日期",
-    "symbol": "symbol permno ticker tic kürzel símbolo symbole tickersymbol "
-    "tickers tscode sym ric asset instrument security stock pair code assetid securityid "
-    "stockid isin gvkey wkn 股票代码",
-    "open": "open openprice openingprice pxopen openprc dlyopen prcod eröffnung eröffnungskurs "
-    "erster ouverture apertura abertura 开盘 o",
-    "high": "high highprice pxhigh askhi dlyhigh prchd hoch höchstkurs plushaut máximo "
-    "máxima 最高 h",
-    "low": "low lowprice pxlow bidlo dlylow prcld tief tiefstkurs plusbas mínimo mínima 最低 l",
-    "close": "close closelast closeprice closingprice prc dlyprc mthprc prccd pxlast price last "
-    "lastprice settle settlement nav schlusskurs schluss kurs zuletzt clôture dernier cierre "
-    "último fechamento 收盘 c",
-    "adj_close": "adjclose adjustedclose closeadj closeadjusted adjusted adjprice adjustedprice "
-    "adjcloseprice",
-    "raw_close": "rawclose closeunadj unadjustedclose",
-    "volume": "volume vol dlyvol mthvol pxvolume cshtrd volumen stücke 成交量 v",
-    "ret": "ret dlyret mthret return returns totalreturn dailyreturn monthlyreturn rendite",
-    "fwd_ret": "fwdret fwdreturn forwardreturn forwardreturns forwardret nextret nextreturn",
-    "delisting_return": "delistingreturn dlret delret",
-    "dividend": "dividend dividends dividendamount divamt divcash exdividend",
-    "split": "stocksplits splitcoefficient splitfactor splitratio split splits",
-    "price_factor": "cfacpr dlycumfacpr ajexdi",
-    "adj_factor": "adjfactor sdqadjfactor cumadjfactor 复权因子",
-    "pre_close": "preclose sdqpreclose 昨收 昨收价 前收盘 前收盘价",
-    "score": "score prediction predictions pred ypred yhat forecast signal",
-    "weight": "weight weights targetweight",
-    "shares": "shares quantity qty position units",
-    "start": "start startdate from fromdate mbrstartdt added dateadded entry",
-    "end": "end enddate ending thru to todate until mbrenddt removed dateremoved exit",
-    "year": "year eligibleyear",
-    "member": "member ismember eligible inindex",
-}
+from netedge.data.readers.known import COLUMNS, FILE_NOISE
+
 KEYS = ("timestamp", "symbol")
 RETURNS = ("ret", "fwd_ret")
 FRED_YIELD = re.compile(r"DGS\d+(MO)?|DTB\d+(WK|YR)?|TB\d+(MS|YR)|GS\d+M?|DFF|FEDFUNDS|EFFR|SOFR")
@@ -49,35 +15,30 @@ FRENCH_MISSING = [-99.99, -999.0]
 """Ken French's marks for a missing return, in percent."""
 BAR_FIELDS = ("open", "high", "low", "close", "adj_close", "volume")
 
-_TICKER = re.compile(r"[A-Z0-9.\-]+")
+LINE, FILE = "__line", "__file"
+"""Where each row came from, while a table is being read."""
+UNNAMED = "unnamed_"
+"""Leads the name that a column with an empty header gets."""
+SURPLUS = UNNAMED + "surplus"
+"""Holds what a line has beyond the header's last column."""
+
+is_ticker = re.compile(r"[A-Z0-9.^=\-]+").fullmatch
 _PAIR = re.compile(r"\('(.*)', '(.*)'\)")
-_FILE_NOISE = re.compile(
-    r"""\ \(\d+\)$                                        # a second download
-    | -\d+(s|m|h|d|w|mo)-\d{4}.*                          # Binance
-    | ^(daily|weekly|monthly|intraday_\d+min)_(adjusted_)?
-    | ^historical_?(data|quotes)(_\d+$|_)
-    | (\ etf)?(\ stock)?[ _](price[ _]history|historical[ _]data)$
-    | [_ -](19|20)\d\d([-_]?\d\d){0,2}([_ -].*)?$         # dates
-    | ,\ \d+[dwm]?(_\w+)?$                                # TradingView
-    | [_ -](daily|1d|prices?|data|history)$
-    | ^(data|prices?|part|history)([-_]?\d.*)?$ | ^0{8}$  # a name that says nothing
-    """,
-    re.IGNORECASE | re.VERBOSE,
+# A unit in brackets, a number in front, and the tooltip that is copied from Yahoo's page.
+_NAME_NOISE = re.compile(
+    r"(?<=\w)\s*[(\[].*[)\]]\s*$|^\d\. |(?<=Close)\s*\w* ?[Cc]lose price adj.*"
 )
 
 
+@lru_cache(20_000)
 def key_of(name: str) -> str:
-    """A column's name without case, punctuation, a unit in brackets or a number before it.
-
-    Accented letters go too, so that `Kürzel` is known whatever the file's encoding.
-    """
-    name = re.sub(r"(?<=\w)\s*[(\[].*[)\]]\s*$|^\d\. ", "", unicodedata.normalize("NFKC", name))
-    return re.sub(r"[^a-z0-9%\u4e00-\u9fff]", "", name.lower())
+    """A column's name without case, accents, spaces or punctuation."""
+    return re.sub(r"[^\w%]|_", "", _NAME_NOISE.sub("", unicodedata.normalize("NFKD", name)).lower())
 
 
 _MEANINGS = {
     key_of(alias): (name, rank)
-    for name, aliases in _ALIASES.items()
+    for name, aliases in COLUMNS.items()
     for rank, alias in enumerate(aliases.split())
 }
 
@@ -102,10 +63,10 @@ def find_columns(columns: Sequence[str], wanted: Iterable[str]) -> dict[str, str
     keys = {column: key_of(column) for column in columns}
     letters_count = set("ohlc") <= set(keys.values())
     # LOW and OPEN are tickers too. Among other tickers, and with no close, that is what they are.
-    tickers = [column for column in columns if _TICKER.fullmatch(column) and not meaning(column)]
+    tickers = [column for column in columns if is_ticker(column) and not meaning(column)]
     meanings = {meaning(column) for column in columns if column != "NAV"}
     is_wide = bool(tickers) and not meanings & {"symbol", "close", "adj_close", *RETURNS, "score"}
-    is_wide &= not {"open", "high", "low"} <= meanings
+    is_wide &= all(is_ticker(column) for column in columns if meaning(column) in BAR_FIELDS)
     is_wide |= len(tickers) > 40 and not {"symbol", "permno", "ticker"} & set(keys.values())
     found = {}
     for name in wanted:
@@ -114,11 +75,18 @@ def find_columns(columns: Sequence[str], wanted: Iterable[str]) -> dict[str, str
             for column, key in keys.items()
             if key == key_of(name)
             or (_MEANINGS.get(key, ("",))[0] == name and (len(key) > 1 or letters_count))
-            if not (is_wide and name in (*BAR_FIELDS, "symbol") and _TICKER.fullmatch(column))
+            if not (is_wide and name in (*BAR_FIELDS, "symbol") and is_ticker(column))
         ]
         if ranked:
             found[name] = min(ranked)[2]
     return found
+
+
+def find_words(columns: Iterable[str], table: Mapping[str, str]) -> dict[str, str]:
+    """For each entry of another table of aliases, the column that is most surely it."""
+    by_key = {key_of(column): column for column in columns}
+    keys = ((name, key_of(word)) for name, words in table.items() for word in words.split()[::-1])
+    return {name: by_key[key] for name, key in keys if key in by_key}
 
 
 def symbol_key(symbol: str) -> str:
@@ -150,6 +118,11 @@ def symbol_in_name(file_name: str, folder_name: str) -> str:
     """The symbol that a file is named after, or else its folder."""
     stem = re.sub(r"(\.(csv|tsv|txt|dat|parquet|pq|arrows?|feather|ipc|xls[xmb]?|ods))?"
                   r"(\.(gz|zip|zst|bz2|xz))?$", "", file_name, flags=re.IGNORECASE)  # fmt: skip
-    stooq = re.sub(r"_([a-z]{2})_[dwmqy]$", r".\1", _FILE_NOISE.sub("", stem))
+    # Investing.com puts its title, in any language, before or after the symbol.
+    stem = next(
+        (part for part in re.sub(r" \(\d+\)$", "", stem).split(" - ") if part.isupper()), stem
+    )
+    bare = re.sub(FILE_NOISE, "", stem, flags=re.IGNORECASE | re.VERBOSE)
+    stooq = re.sub(r"_([a-z]{2})_[dwmqy]$", r".\1", bare)
     symbol = re.sub(r"\.us$|_[dwmqy]$", "", stooq).strip()
     return (symbol or folder_name or stem).upper()

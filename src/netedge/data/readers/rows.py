@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 
+from netedge.data.readers.delimited import parse
+from netedge.data.readers.names import FILE, LINE
 from netedge.data.readers.sheets import Sheet
 from netedge.data.settings import Source
 
-LINE, FILE = "__line", "__file"
-"""Where each row came from, while a table is being read."""
 WRITTEN_TIME = "__time"
 """The moment, in UTC, of a daily bar that was written with a time of day."""
 
@@ -29,9 +29,38 @@ class RawRows:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, sheets: Sequence[Sheet], source: Source, *, as_text: bool) -> Self:
+        first, notes = sheets[0], []
+        if vendor := first.vendor:
+            keys = {
+                k: value for k, value in vendor.keys.items() if getattr(source, k, None) is None
+            }
+            source = source.model_copy(update=keys)
+            notes.append(f"The layout is {vendor.name}'s{f', which means {keys}' * bool(keys)}.")
+        if bodies := [sheet.cells for sheet in sheets if isinstance(sheet.cells, bytes)]:
+            rows = parse(bodies, first.header, first.separator, source, as_text=as_text).lazy()
+            line = pl.int_range(pl.len(), dtype=pl.UInt32)
+            starts = pl.Series([sheet.first_line for sheet in sheets], dtype=pl.UInt32)
+            line = line.over(FILE) + pl.lit(starts).gather(FILE) if sheets[1:] else line + starts[0]
+            rows = rows.with_columns(line.alias(LINE)).collect().lazy()
+        else:
+            parts = [
+                cells.with_row_index(LINE, sheet.first_line).with_columns(
+                    pl.lit(n, pl.UInt32).alias(FILE)
+                )
+                for n, sheet in enumerate(sheets)
+                if isinstance(cells := sheet.cells, pl.LazyFrame)
+            ]
+            rows = pl.concat(parts, how="vertical_relaxed")
+        block = cls(rows, sheets, source, notes=notes)
+        for name in first.constants:
+            block.add_by_file(name, [sheet.constants[name] for sheet in sheets])
+        return block
+
     @property
     def header(self) -> list[str]:
-        return self.sheets[0].cells.collect_schema().names()
+        return list(dict.fromkeys([*self.sheets[0].header, *self.sheets[0].constants]))
 
     @property
     def names(self) -> list[str]:
@@ -44,28 +73,28 @@ class RawRows:
         symbol = pl.selectors.by_name("symbol", require_all=False) & pl.selectors.string()
         self.rows = self.rows.with_columns(symbol.cast(pl.Categorical)).collect().lazy()
 
-    def distinct(self, name: str) -> pl.Series:
-        return self.rows.select(pl.col(name).unique()).collect().to_series()
+    def add_by_file(self, name: str, values: Sequence[str]) -> None:
+        column = pl.lit(pl.Series(values, dtype=pl.Categorical)).gather(FILE)
+        self.rows = self.rows.with_columns(column.alias(name))
 
-    def add_clock(self, date: str, clock: str) -> None:
-        """Join a column of times of day to the dates."""
-        time = pl.col(clock).cast(pl.String).str.strip_chars()
-        time = time.str.replace(r"^(18\d\d-\d\d-\d\d )|\.0+$", "")  # a workbook's times have a day
-        time = pl.when(time.str.contains(":")).then(time).otherwise(time.str.zfill(6))
-        sample = self.rows.select(time).drop_nulls().head(20).collect().to_series()
-        if 2 * sample.str.contains(r"^(\d\d?:\d\d|\d{6}$)").sum() > len(sample):
-            day = (
-                pl.col(date)
-                .cast(pl.String)
-                .str.strip_chars()
-                .str.replace(r" 00:00:00\S*$|\.0$", "")
-            )
-            joined = pl.concat_str(day, time, separator=" ", ignore_nulls=True)
-            self.rows = self.rows.with_columns(joined.alias(date)).drop(clock)
+    def rename(self, found: dict[str, str]) -> None:
+        """`found` has the present name of each column, by our name for it."""
+        self.rows = self.rows.rename({name: key for key, name in found.items()})
+        self.called = found | self.called
+
+    def distinct(self, name: str) -> pl.Series:
+        return self.rows.select(pl.selectors.by_name(name).unique()).collect().to_series()
+
+    def head(self, name: str) -> list[str]:
+        """The first cells of a column that are not empty, as text."""
+        cells = self.rows.select(pl.selectors.by_name(name)).head(20).collect().to_series()
+        if cells.dtype.is_nested() or cells.dtype in (pl.Duration, pl.Binary):
+            return []
+        return [text for cell in cells.drop_nulls().cast(pl.String) if (text := cell.strip())]
 
     def place(self, row: dict[str, Any]) -> str:
         sheet = self.sheets[row[FILE]]
-        return f"{sheet.name}, {'line' if sheet.form.startswith('text') else 'row'} {row[LINE]:,}"
+        return f"{sheet.name}, {'line' if sheet.separator else 'row'} {row[LINE]:,}"
 
     def first(self, condition: pl.Expr) -> dict[str, Any] | None:
         rows = self.rows.filter(condition).head(1).collect()

@@ -5,42 +5,26 @@ import logging
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path, PurePath
 
 import polars as pl
 
 from netedge.core.errors import InputError, suggest
 from netedge.core.settings import SAMPLE_PREFIX
-from netedge.data.readers.files import (
-    ARROW,
-    PARQUET,
-    UNPACK,
-    WORKBOOKS,
-    find_files,
-    is_aside,
-    partitions,
-    reading,
-)
+from netedge.data.readers import files
 from netedge.data.readers.frames import FramePath
+from netedge.data.readers.known import VENDORS, Vendor
 from netedge.data.readers.layout import Layout, Row, find_layout, find_separator, split_lines
-from netedge.data.readers.names import KEYS, meaning, symbol_in_name
+from netedge.data.readers.names import KEYS, UNNAMED, meaning, symbol_in_name
 from netedge.data.samples.markets import sample_table
 from netedge.data.settings import Source
-from netedge.runtime.tasks import on_threads
 
-UNNAMED = "unnamed_"
-"""Leads the name that a column with an empty header gets."""
-SURPLUS = UNNAMED + "surplus"
-"""Holds what a line has beyond the header's last column."""
-DAMAGED = "\ufffd"
-"""What is left of a character that was not UTF-8."""
-NOT_UTF8 = "is not UTF-8 text. Save it as UTF-8 (in Excel: CSV UTF-8)."
+type FindLayout = Callable[[Iterable[Row]], Layout]
 
 _HEAD_LINES = 120
-_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
-_PLAIN_NUMBER = re.compile(r"([-+]?(0|[1-9]\d*)(\.\d*)?([eE][-+]?\d+)?|nan|NaN)?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,155 +35,100 @@ class Sheet:
     """For messages."""
     symbol: str
     """The one that it is named after."""
-    cells: pl.LazyFrame
     form: str
     """Such as `parquet`, or `text separated by ';'`."""
+    header: tuple[str, ...]
+    """Nothing, if the sheet is empty."""
+    cells: pl.LazyFrame | bytes
+    """Text is kept as its lines below the header, in UTF-8."""
     first_line: int = 1
-    is_lazy: bool = False
+    separator: str = ""
+    vendor: Vendor | None = None
+    constants: Mapping[str, str] = field(default_factory=dict)
+    """Columns that its folders or its header give, such as `symbol`."""
 
 
-def open_sheets(source: Source, *, as_text: bool) -> list[Sheet]:
-    """Those that are empty have no columns. With `as_text`, no text is taken for a number."""
+def open_sheets(source: Source, find: FindLayout = find_layout) -> list[Sheet]:
     if isinstance(source.path, FramePath):
-        return [Sheet("The frame", "ASSET", source.path.frame.lazy(), "a frame")]
+        return [_typed("The frame", "ASSET", "a frame", source.path.frame.lazy())]
     if source.path.startswith(SAMPLE_PREFIX):
         cells = sample_table(source.path.removeprefix(SAMPLE_PREFIX)).lazy()
-        return [Sheet(source.path, "SAMPLE", cells, "a simulated sample")]
+        return [_typed(source.path, "SAMPLE", "a simulated sample", cells)]
+    return [
+        replace(sheet, constants={**sheet.constants, **files.partitions(file, source)})
+        for file in files.find_files(source.path)
+        for sheet in _open(file, file, file.parent.name * (str(file) != source.path), source, find)
+    ]
 
-    def sheets_of(file: Path) -> list[Sheet]:
-        folder = "" if str(file) == source.path else file.parent.name
-        parts = {key: pl.lit(value) for key, value in partitions(file, source).items()}
-        return [
-            replace(sheet, cells=sheet.cells.with_columns(**parts)) if parts else sheet
-            for sheet in _open(file, file, folder, source, as_text)
-        ]
 
-    return [sheet for sheets in on_threads(sheets_of, find_files(source.path)) for sheet in sheets]
+def _typed(name: str, symbol: str, form: str, cells: pl.LazyFrame, first_line: int = 1) -> Sheet:
+    return Sheet(name, symbol, form, tuple(cells.collect_schema()), cells, first_line)
 
 
 def _open(
-    content: Path | bytes, path: PurePath, folder: str, source: Source, as_text: bool
-) -> list[Sheet]:
+    content: Path | bytes, path: PurePath, folder: str, source: Source, find: FindLayout
+) -> Iterator[Sheet]:
     name, suffix, symbol = str(path), path.suffix.lower(), symbol_in_name(path.name, folder)
-    with reading(name):
-        if suffix in PARQUET:
+    with files.reading(name):
+        if suffix in files.PARQUET:
             cells = pl.scan_parquet(content, glob=False, hive_partitioning=False)
-            cells.collect_schema()
-            return [Sheet(name, symbol, cells, "parquet", is_lazy=True)]
-        if suffix == ".arrows":
-            return [Sheet(name, symbol, pl.read_ipc_stream(content).lazy(), "Arrow")]
-        if suffix in ARROW:
+            yield _typed(name, symbol, "parquet", cells)
+        elif suffix == ".arrows":
+            yield _typed(name, symbol, "Arrow", pl.read_ipc_stream(content).lazy())
+        elif suffix in files.ARROW:
             cells = pl.scan_ipc(content, glob=False, hive_partitioning=False)
-            cells.collect_schema()
-            return [Sheet(name, symbol, cells, "Arrow", is_lazy=True)]
-        if suffix in WORKBOOKS:
-            return _open_workbook(content, name, symbol, source)
-        if suffix == ".zip":
-            with zipfile.ZipFile(
-                content if isinstance(content, Path) else io.BytesIO(content)
-            ) as zip_:
-                members = [m for m in sorted(zip_.namelist()) if not is_aside(PurePath(m))]
-                return [
-                    sheet
-                    for member in members
-                    if not member.lower().endswith(".zip")
-                    for sheet in _open(zip_.read(member), path / member, folder, source, as_text)
-                ]
-        if suffix in UNPACK:
-            content = UNPACK[suffix](content.read_bytes() if isinstance(content, Path) else content)
-        return [_open_text(content, name, symbol, source, as_text)]
+            yield _typed(name, symbol, "Arrow", cells)
+        elif suffix in files.WORKBOOKS:
+            yield from _open_workbook(content, name, symbol, source, find)
+        elif suffix == ".zip":
+            archive = content if isinstance(content, Path) else io.BytesIO(content)
+            with zipfile.ZipFile(archive) as zip_:
+                for member in sorted(zip_.namelist()):
+                    if not files.is_aside(PurePath(member)) and not member.lower().endswith(".zip"):
+                        yield from _open(zip_.read(member), path / member, folder, source, find)
+        else:
+            content = content.read_bytes() if isinstance(content, Path) else content
+            content = files.as_utf8(files.UNPACK.get(suffix, bytes)(content))
+            yield _open_text(content, path, symbol, find)
 
 
-def _open_text(
-    content: Path | bytes, name: str, symbol: str, source: Source, as_text: bool
-) -> Sheet:
-    def scan(schema: dict[str, pl.DataType], **options: object) -> pl.LazyFrame:
-        return pl.scan_csv(
-            content,
-            has_header=False,
-            schema=schema,
-            encoding="utf8-lossy",
-            glob=False,
-            raise_if_empty=False,
-            missing_columns="insert",
-            **options,  # type: ignore[arg-type]
-        )
-
-    whole_lines = scan(
-        {"line": pl.String()},
-        separator="\x1f",
-        quote_char=None,
-        truncate_ragged_lines=True,
-        extra_columns="ignore",
-    )
-    lines = whole_lines.head(_HEAD_LINES).collect()["line"].fill_null("").to_list()
-    if lines and "\0" in lines[0]:
-        raise InputError(f"{name} {NOT_UTF8}")
-    line_end = "\r" if len(lines) == 1 and "\r" in lines[0] else "\n"
-    lines = lines[0].split("\r", _HEAD_LINES)[:_HEAD_LINES] if line_end == "\r" else lines
-    lines = [line.lstrip("\ufeff").replace("\r", "") for line in lines]
+def _open_text(content: bytes, path: PurePath, symbol: str, find: FindLayout) -> Sheet:
+    if b"\n" not in content[:-1_000_000] and b"\n" not in content[-1_000_000:-1]:
+        content = content.replace(b"\r", b"\n")  # as on old Macs
+    lines = list(islice(io.BytesIO(content), _HEAD_LINES))
     separator = find_separator(lines)
-    rows = split_lines(lines, separator)
-    form = f"text separated by {'tabs' if separator == chr(9) else repr(separator)}"
-    if not any(map(any, rows)):
-        return Sheet(name, symbol, pl.LazyFrame(), form)
-    layout = find_layout(rows)
-    data = rows[layout.start :]
-    names = _column_names(layout, data, name)
-    # Semicolons go with decimal commas, among which 511.200 is no plain number.
-    plain = not as_text and source.decimal != "comma" and (separator == "," or _has_points(data))
-    roles = {column: meaning(column) for column in names}
-    roles |= {column: key for key, column in (source.columns or {}).items()}
-    heads = {name: {row[at] for row in data if at < len(row)} for at, name in enumerate(names)}
-    schema = {n: _type_of(roles[n], heads[n], plain and n != names[0]) for n in names}
-    days = [
-        pl.selectors.by_name(name).str.to_date("%Y-%m-%d")
-        for name in names
-        if roles[name] == "timestamp" and not source.date_format
-        if all(map(_ISO_DAY.fullmatch, heads[name]))
-    ]
-    options = {"separator": separator, "skip_lines": layout.start, "eol_char": line_end}
-    try:
-        cells = scan(schema, **options).with_columns(days).collect()
-    except pl.exceptions.PolarsError:  # further down, not every line is like the first ones
-        schema = dict.fromkeys([*names, SURPLUS], pl.String())
-        cells = scan(
-            schema, truncate_ragged_lines=True, extra_columns="ignore", **options
-        ).collect()
-    return Sheet(name, symbol, cells.lazy(), form, layout.start + 1)
-
-
-def _has_points(data: Sequence[Row]) -> bool:
-    cells = [cell for row in data for cell in row]
-    shown = any(re.fullmatch(r"-?\d+\.(\d\d?|\d{4,})", cell) for cell in cells)
-    return shown and not any("," in cell for cell in cells)
-
-
-def _type_of(role: str | None, cells: set[str], plain: bool) -> pl.DataType:
-    """What to parse a column as, going by its first cells."""
-    if plain and role not in KEYS and all(map(_PLAIN_NUMBER.fullmatch, cells)):
-        return pl.Float64()
-    return pl.Categorical() if role == "symbol" else pl.String()
-
-
-def _column_names(layout: Layout, data: Sequence[Row], file: str) -> list[str]:
-    """As many as the header has, or as the first rows have with empty cells at their end."""
-    width = max(
-        [len(layout.names), *(len(row) for row in data[:1] if not any(row[len(layout.names) :]))]
+    layout = find(row for line in lines for row in split_lines([line], separator))
+    mark = f"{path.name}\n{b''.join(lines[:1]).decode().strip()[:500]}"
+    if vendor := next((vendor for vendor in VENDORS if re.search(vendor.mark, mark)), None):
+        layout = replace(layout, names=tuple(vendor.header.split()) or layout.names)
+        symbol = re.sub(vendor.file_noise, "", symbol) or symbol
+    return Sheet(
+        name=str(path),
+        symbol=symbol,
+        form=f"text separated by {'tabs' if separator == '\t' else repr(separator)}",
+        header=_column_names(layout, str(path)),
+        cells=content[sum(map(len, lines[: layout.start])) :],
+        first_line=layout.start + 1,
+        separator=separator,
+        vendor=vendor,
+        constants=layout.constants,
     )
-    padded = [*layout.names, *[""] * (width - len(layout.names))]
-    names = [name or f"{UNNAMED}{index + 1}" for index, name in enumerate(padded)]
+
+
+def _column_names(layout: Layout, file: str) -> tuple[str, ...]:
+    names = tuple(name or f"{UNNAMED}{index + 1}" for index, name in enumerate(layout.names))
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        cure = f"It {NOT_UTF8}" if DAMAGED in repeated[0] else "Rename or remove one."
-        raise InputError(f"{file} has two columns called '{repeated[0]}'. {cure}")
+        raise InputError(f"{file} has two columns called '{repeated[0]}'. Rename or remove one.")
     return names
 
 
-def _open_workbook(content: Path | bytes, name: str, symbol: str, source: Source) -> list[Sheet]:
+def _open_workbook(
+    content: Path | bytes, name: str, symbol: str, source: Source, find: FindLayout
+) -> Sequence[Sheet]:
     import fastexcel
 
     logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # notes on empty columns
-    sheets, has_keys = [], []
+    sheets, tables = [], []
     try:
         book = fastexcel.read_excel(content)
         if source.sheet and source.sheet not in book.sheet_names:
@@ -209,20 +138,19 @@ def _open_workbook(content: Path | bytes, name: str, symbol: str, source: Source
             head = book.load_sheet(
                 title, header_row=None, skip_rows=0, n_rows=_HEAD_LINES, dtypes="string"
             ).to_polars()
-            rows = [[(cell or "").strip() for cell in row] for row in head.rows()]
-            if not any(map(any, rows)):
+            layout = find([(cell or "").strip() for cell in row] for row in head.rows())
+            if not (names := _column_names(layout, name)):
                 continue
-            layout = find_layout(rows)
             cells = book.load_sheet(
                 title, header_row=None, skip_rows=layout.start, schema_sample_rows=None
             ).to_polars()
-            names = _column_names(layout, [], name)
             cells = cells.rename(dict(zip(cells.columns, names, strict=False)))
             place = f"{name}, sheet {title}"
-            sheets.append(Sheet(place, title.upper(), cells.lazy(), "a workbook", layout.start + 1))
-            has_keys.append(any(meaning(column) in KEYS for column in names) and cells.height > 1)
+            sheet = _typed(place, title.upper(), "a workbook", cells.lazy(), layout.start + 1)
+            sheets.append(replace(sheet, constants=layout.constants))
+            if (layout.is_dated or set(map(meaning, names)) & set(KEYS)) and cells.height > 1:
+                tables.append(sheets[-1])
     except fastexcel.FastExcelError as error:
         raise ValueError(error) from error
-    tables = [sheet for sheet, is_table in zip(sheets, has_keys, strict=True) if is_table]
-    tables = tables or sheets[:1]
+    tables = tables or sheets
     return [replace(tables[0], symbol=symbol)] if len(tables) == 1 else tables

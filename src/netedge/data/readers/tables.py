@@ -4,25 +4,28 @@ Every kind of input goes through these steps. `read` is the way in.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from netedge.core.errors import NO_IDENTIFIERS, InputError, listing, suggest
+from netedge.core.errors import InputError, listing
 from netedge.data.panel import Zone
+from netedge.data.readers.columns import name_bar, name_columns, name_symbols
 from netedge.data.readers.files import reading
 from netedge.data.readers.key_columns import type_symbols, type_times
-from netedge.data.readers.names import KEYS, find_columns, key_of, meaning, paired
-from netedge.data.readers.rows import FILE, LINE, WRITTEN_TIME, RawRows
-from netedge.data.readers.sheets import SURPLUS, UNNAMED, Sheet, open_sheets
-from netedge.data.readers.times import looks_like_time
-from netedge.data.readers.value_columns import type_numbers
+from netedge.data.readers.known import EVENT_CELL, SPARE_COLUMNS
+from netedge.data.readers.names import FILE, KEYS, LINE, RETURNS, UNNAMED, meaning, paired
+from netedge.data.readers.reshape import from_pairs, from_wide, refuse_unlike, value_columns
+from netedge.data.readers.rows import RawRows
+from netedge.data.readers.sheets import Sheet, open_sheets
+from netedge.data.readers.value_columns import apply_side_and_unit, type_numbers
 from netedge.data.settings import Source
 
 _ROW_NUMBERS = rf"^(Unnamed: \d+|__index_level_\d+__|index|{UNNAMED}\w+)$"
-_CARRIED = ("timestamp", WRITTEN_TIME, LINE, FILE)
+_VALUES = {"close", "adj_close", *RETURNS}
+_LONGEST_MESSAGE = 800
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Request:
     """Columns that were not asked for are of no concern, so a bad cell in one is no fault."""
     as_text: bool = False
     """Columns that were not asked for are labels, so `0010` is not ten."""
+    signed: str | None = None
+    """A column of weights: a `side` gives their signs, and a `%` in their header their unit."""
+    only: Collection[str] | None = None
+    """If given, the other columns of a long table of bars need not be read."""
 
 
 @dataclass(eq=False)
@@ -68,22 +75,19 @@ def read(source: Source, request: Request) -> LongTable:
     `timestamp` is a Date, or a naive Datetime in UTC and microseconds; `symbol` is text or a
     category. Columns that were not asked for keep their names, and are numbers or else text.
     """
-    with reading(source.path):
-        sheets = open_sheets(source, as_text=request.as_text)
-        alike: defaultdict[tuple[str, ...], list[Sheet]] = defaultdict(list)
-        for sheet in sheets:
-            alike[tuple(sheet.cells.collect_schema())].append(sheet)
-        empty = alike.pop((), [])
-        if not alike:
-            raise InputError(f"{source.path} is empty.")
-        several = len({sheet.symbol for sheet in sheets}) > 1
-        tables = [_read_alike(group, source, request, several) for group in alike.values()]
-        table = _stacked(tables, source)
+    try:
+        with reading(source.path):
+            sheets = open_sheets(source)
+            table = _read_all([sheet for sheet in sheets if sheet.header], source, request)
+    except InputError as error:  # it may quote a cell, which may be a whole page of JSON
+        if len(text := str(error)) > _LONGEST_MESSAGE:
+            raise InputError(f"{text[:400]} ... {text[-300:]}") from error
+        raise
     forms = " and ".join(sorted({sheet.form for sheet in sheets}))
     table.notes.insert(
         0, f"{len(sheets):,} tables: {forms}." if sheets[1:] else f"Read as {forms}."
     )
-    if empty:
+    if empty := [sheet for sheet in sheets if not sheet.header]:
         table.warnings.append(f"Empty, and left out: {listing(sheet.name for sheet in empty)}.")
     return table
 
@@ -101,196 +105,148 @@ def refuse_conflicts(rows: pl.DataFrame, source: Source) -> None:
     conflicts = distinct.filter(distinct.select(keys).is_duplicated()).select(keys).unique()
     if conflicts.height:
         named = listing(" on ".join(map(str, row)) for row in conflicts.sort(keys).rows())
-        one_series = "symbol" not in keys or conflicts["symbol"].n_unique() == 1
-        hint = " If they are of different symbols, set columns: {symbol: NAME} beside the path."
+        hint = (
+            " If they are of different symbols, set columns: {symbol: NAME} beside the path."
+            if "symbol" not in keys or conflicts["symbol"].n_unique() == 1
+            else ""
+        ) + " If a column tells several series apart, choose one with rows: {COLUMN: VALUE}."
         raise InputError(
             f"{source.path} has rows that disagree for {named}. Keep one row of each."
-            + hint * (one_series and conflicts.height > 1)
+            + hint * (conflicts.height > 1)
             + " To read only some of its files, use a glob." * Path(source.path).is_dir()
         )
 
 
-def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: bool) -> LongTable:
+def _read_all(sheets: list[Sheet], source: Source, request: Request) -> LongTable:
     """Files with the same header are typed together, so one's dates can settle another's."""
-    parts = [s.cells.with_row_index(LINE, s.first_line) for s in sheets]
-    parts = [part.with_columns(pl.lit(n, pl.UInt32).alias(FILE)) for n, part in enumerate(parts)]
-    block = RawRows(pl.concat(parts, how="vertical_relaxed"), sheets, source)
-    found = _name_columns(block, request)
-    if (request.is_bars and sheets[0].is_lazy) or (len(sheets) > 1 and not sheets[0].is_lazy):
-        block.load()
-    table = LongTable(block.rows, columns=found, header=block.header)
+    alike = defaultdict(list)
+    for sheet in sheets:
+        alike[sheet.header, sheet.form, sheet.vendor, *sheet.constants].append(sheet)
+    if not alike:
+        raise InputError(f"{source.path} is empty.")
+    several = len({sheet.symbol for sheet in sheets}) > 1
+    usual, *others = sorted(alike.values(), key=len, reverse=True)
+    tables = [_read_alike(usual, source, request, several)]
+    for group in others:
+        stray = f"{group[0].name} is unlike {usual[0].name}. If it does not belong, move it away."
+        try:
+            tables.append(table := _read_alike(group, source, request, several))
+        except InputError as error:
+            raise InputError(f"{error} {stray}") from error
+        if len({t.rows.collect_schema().get("timestamp") for t in (tables[0], table)}) > 1:
+            raise InputError(f"{source.path} mixes files of dates with files of times. {stray}")
+        if len({t.columns.keys() & _VALUES <= set(RETURNS) for t in (tables[0], table)}) > 1:
+            if not (table.has_unnamed or tables[0].has_unnamed):
+                raise InputError(f"{source.path} mixes files of prices and of returns. {stray}")
+            table.warnings.append(stray)
+    return _stacked(tables)
+
+
+def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: bool) -> LongTable:
+    block = RawRows.of(sheets, source, as_text=request.as_text)
+    wanted = [*request.required, *request.optional]
+    name_columns(block, wanted, needs_time="timestamp" in request.required)
+    if "timestamp" in request.required and "timestamp" not in block.called:
+        raise InputError(missing_column("timestamp", sheets[0].name, block.header))
+    if request.is_bars:
+        _trim_bars(block, request.only)
+    table = LongTable(block.rows, header=block.header)
     table.zone = type_times(block, request.dates, is_bars=request.is_bars)
     block.rows = block.rows.drop(pl.selectors.matches(_ROW_NUMBERS))
-    if request.is_bars and "symbol" not in found:
-        _refuse_anonymous(block)
-
-    asked = {*request.required, *request.optional} - {*KEYS, *request.dates}
-    others = [name for name in block.names if name not in (*KEYS, *request.dates)]
-    pairs = paired(others) if "symbol" not in found else {}
-    values = {"close", "adj_close", "ret", "fwd_ret"} if request.is_bars else asked
-    is_wide = bool(request.wide_as and others and not pairs and not found.keys() & values)
-    if is_wide and request.is_bars and "symbol" not in found and found.keys() & asked:
-        is_wide = False  # opens, highs and lows, but no close
-    numeric = others if pairs else asked & found.keys()
-    table.percents = type_numbers(
-        block,
-        required=list(numeric),
-        optional=[] if request.as_text else [name for name in others if name not in numeric],
-        lenient=request.lenient and not is_wide,
-    )
-    if pairs:
-        table.columns |= _from_pairs(block, pairs, request)
-    elif is_wide and request.wide_as:
-        _from_wide(block, request.wide_as, found)
-        table.has_unnamed = request.wide_as in block.names
-        table.percents = {request.wide_as} if table.percents else set()
+    if request.is_bars and "symbol" not in block.called:
+        name_symbols(block)
+    _type_values(block, table, request)
+    if request.signed in block.called:
+        apply_side_and_unit(block, request.signed, table.percents)
     if "symbol" not in block.names and (request.is_bars or several):
-        symbols = pl.Series([sheet.symbol for sheet in sheets], dtype=pl.Categorical)
-        block.rows = block.rows.with_columns(symbol=pl.lit(symbols).gather(FILE))
+        block.add_by_file("symbol", [sheet.symbol for sheet in sheets])
         block.notes.append("Symbols come from the names of the files.")
     for name in request.required:
         if name not in block.names:
             raise InputError(missing_column(name, sheets[0].name, block.header))
     if "symbol" in block.names:
-        table.symbols = type_symbols(block, stooq=found.get("symbol", "").startswith("<"))
-    table.rows = block.rows.drop(LINE, FILE)
+        table.symbols = type_symbols(block, stooq=block.called.get("symbol", "").startswith("<"))
+    table.rows, table.columns = block.rows.drop(LINE, FILE), block.called
     table.notes, table.warnings = block.notes, block.warnings
     return table
 
 
-def _refuse_anonymous(block: RawRows) -> None:
-    """Many different rows to a date are a cross-section. A few are only duplicates."""
-    by_file = block.rows.group_by(FILE).agg(pl.n_unique("timestamp"), pl.len())
-    dates, rows = by_file.select(pl.sum("timestamp", "len")).collect().row(0)
-    if rows > 2 * dates and block.rows.drop(LINE).collect().n_unique() > 2 * dates:
-        raise InputError(
-            f"{block.source.path} has many rows for each date, and no symbol column. "
-            f"{NO_IDENTIFIERS} If one of its columns does name the symbols, set "
-            "columns: {symbol: NAME} beside the path."
-        )
+def _is_bar_named(block: RawRows) -> bool:
+    """Beside a plain `close`, other columns are the user's own, even if they bound it."""
+    bounds = block.called.keys() & {"open", "high", "low"}
+    close = block.called.get("close") or block.called.get("adj_close") or ""
+    return bool(close) and (len(bounds) == 3 or (not bounds and "close" in close.lower()))
 
 
-def _name_columns(block: RawRows, request: Request) -> dict[str, str]:
-    source, file, header = block.source, block.sheets[0].name, block.header
-    by_key = {name.strip().lower(): name for name in header} | {name: name for name in header}
-
-    def column(name: str, key: str) -> str | None:
-        if found := by_key.get(name) or by_key.get(name.strip().lower()):
-            return found
-        if name.startswith("(") or not block.sheets[0].name.startswith(source.path + "/"):
-            turned = " Write our name first, as in close: PX_LAST." * (key.lower() in by_key)
-            raise InputError(f"{file} has no column '{name}'.{turned or suggest(name, header)}")
-        return None  # the other files of the folder may have it
-
-    ignored = {column(name, "") for name in source.ignore or ()} - {None}
-    given = {key: column(name, key) for key, name in (source.columns or {}).items()}
-    found = {key: name for key, name in given.items() if name}
-    free = [name for name in header if name not in ignored and name not in found.values()]
-    wanted = dict.fromkeys([*KEYS, *request.required, *request.optional])
-    found |= find_columns(free, [name for name in wanted if name not in found])
-    if "timestamp" not in found and "timestamp" in request.required:
-        found["timestamp"] = _column_of_dates(block, [n for n in free if n not in found.values()])
-    label = next((n for n in free if key_of(n) == "name" and n not in found.values()), None)
-    if "symbol" not in found and label and len(block.distinct(label).drop_nulls()) > 1:
-        found["symbol"] = label  # one that never changes says less than the file's name
-    shadowed = [name for name in found if name in free and name not in found.values()]
-    block.rows = block.rows.drop(*filter(None, ignored), *shadowed)
-    clock = next((name for name in free if key_of(name) in ("time", "zeit", "uhrzeit")), None)
-    if clock and found.get("timestamp", clock) != clock and clock not in found.values():
-        block.add_clock(found["timestamp"], clock)
-    if len(set(found.values())) < len(found):
-        raise InputError(f"{file}: columns gives two names to one column. Give each its own.")
-    block.rows = block.rows.rename({name: key for key, name in found.items()})
-    if request.is_bars:
-        # Second spellings of a field, and figures that are made from its return.
-        spare = r"(?i)^(retx|dlretx|dlstcd|dlyretx|mthretx|change ?%|close_time|ignore)$"
-        twins = [n for n in block.names if n not in found and meaning(n) in (*found, *KEYS)]
-        if found.keys() & {"close", "adj_close", "ret", "fwd_ret"}:
-            block.rows = block.rows.drop(*twins, pl.selectors.matches(spare), strict=False)
-    block.called = found
-    return found
+def _trim_bars(block: RawRows, only: Collection[str] | None) -> None:
+    """Drop what is not needed, and read the rest."""
+    if block.called.keys() & _VALUES:
+        twins = [
+            n for n in block.names if n not in block.called and meaning(n) in (*block.called, *KEYS)
+        ]
+        block.rows = block.rows.drop(twins)
+    if block.rows.collect_schema().get("open") == pl.String:
+        block.rows = block.rows.filter(~pl.col("open").str.contains(EVENT_CELL).fill_null(False))
+    if (
+        only is not None
+        and _is_bar_named(block)
+        and "symbol" in block.called
+        and not block.sheets[0].separator
+    ):
+        block.rows = block.rows.drop(set(block.names) - {*KEYS, *only})
+    block.load()
 
 
-def _column_of_dates(block: RawRows, columns: list[str]) -> str:
-    """The one that holds dates, where none is named so."""
-    head = block.rows.select(columns).head(20).collect()
-    for name in columns:
-        cells = [cell.strip() for cell in head[name].drop_nulls().cast(pl.String)]
-        is_index = name == columns[0] or name.startswith(UNNAMED)
-        dates = [c for c in cells if looks_like_time(c) and (is_index or not c.isdigit())]
-        if 2 * len(dates) > len(cells) or key_of(name) == "year":
-            if name.startswith("column_"):
-                break
-            return name
-    raise InputError(missing_column("timestamp", block.sheets[0].name, block.header))
+def _type_values(block: RawRows, table: LongTable, request: Request) -> None:
+    """Type the numbers, and bring them into a column for each thing that was asked for."""
+    asked = {*request.required, *request.optional} - {*KEYS, *request.dates}
+    others = [name for name in block.names if name not in (*KEYS, *request.dates)]
+    pairs = paired(others) if "symbol" not in block.called else {}
+    values = _VALUES if request.is_bars else asked
+    is_wide = bool(request.wide_as and others and not pairs and not block.called.keys() & values)
+    numeric = (
+        others if pairs else [name for name in others if name in asked and name in block.called]
+    )
+    table.percents = type_numbers(
+        block,
+        required=numeric,
+        optional=[] if request.as_text else [name for name in others if name not in numeric],
+        lenient=request.lenient and not is_wide,
+    )
+    if pairs:
+        from_pairs(block, pairs, [*request.required, *request.optional])
+        return
+    holds = getattr(block.source, "values", None)
+    if request.is_bars and holds in (None, "prices") and not _is_bar_named(block):
+        bar = name_bar(block, [name for name in others if name not in block.called])
+        # The bounds of a bar, by name or by their numbers, are no symbols even if it has no close.
+        is_wide &= "close" not in bar and (not bar or bool(holds))
+        is_wide &= "symbol" in block.called or not block.called.keys() & asked
+    if request.is_bars and block.called.keys() & _VALUES:
+        block.rows = block.rows.drop(pl.selectors.matches(SPARE_COLUMNS))
+    if is_wide and request.wide_as:
+        names = value_columns(block)
+        if request.is_bars and "symbol" not in block.called and holds != "prices":
+            refuse_unlike(block, names, table.percents, holds)
+        from_wide(block, names, request.wide_as)
+        table.has_unnamed = request.wide_as in block.names
+        table.percents = {request.wide_as} if table.percents else set()
+    if request.is_bars and not {*_VALUES, "value"} & set(block.names):
+        raise InputError(missing_column("close", block.sheets[0].name, block.header))
 
 
 def missing_column(name: str, file: str, header: list[str]) -> str:
-    shown = [column for column in header if column != SURPLUS]
-    if shown[0] == "column_1":
-        return (
-            f"{file} has no header. Add one, or name its columns beside its path: "
-            "columns: {timestamp: column_1, close: column_2}. Dates must run down a column."
-        )
+    has = "no header, so its columns are " * (header[0] == "column_1") + listing(header, 12)
     return (
-        f"{file} has no '{name}' column; it has {listing(shown, 12)}. If one of these is "
-        f"it, say so beside the path: columns: {{{name}: NAME}}."
+        f"{file} has no '{name}' column; it has {has}. If one of these is it, say so beside the "
+        f"path: columns: {{{name}: NAME}}."
     )
 
 
-def _from_pairs(
-    block: RawRows, pairs: dict[str, tuple[str, str]], request: Request
-) -> dict[str, str]:
-    """A column for each field and symbol becomes a row for each symbol."""
-    fields = list(dict.fromkeys(name for name, _ in pairs.values()))
-    found = find_columns(fields, [*request.required, *request.optional])
-    ours = {name: key for key, name in found.items()}
-    by_symbol: defaultdict[str, list[pl.Expr]] = defaultdict(list)
-    for column, (name, symbol) in pairs.items():
-        by_symbol[symbol].append(pl.col(column).cast(pl.Float64).alias(ours.get(name, name)))
-    wide = block.rows.collect()
-    parts = [
-        wide.select(
-            pl.selectors.by_name(_CARRIED, require_all=False),
-            *columns,
-            symbol=pl.lit(symbol, pl.Categorical),
-        )
-        for symbol, columns in by_symbol.items()
-    ]
-    block.rows = pl.concat(parts, how="diagonal").lazy()
-    block.notes.append("There is a column for each field and symbol.")
-    return found
-
-
-def _from_wide(block: RawRows, value: str, found: dict[str, str]) -> None:
-    """A column for each symbol becomes a row for each; beside symbols, one column is the value."""
-    numbers = block.rows.select(pl.selectors.numeric().exclude(*KEYS, LINE, FILE))
-    others = numbers.collect_schema().names()
-    if "symbol" in found or not others:
-        if len(others) == 1 and not meaning(others[0]) and "value" in (value, key_of(others[0])):
-            block.rows = block.rows.rename({others[0]: value})
-            found[value] = others[0]
-    elif len(others) == 1 and key_of(others[0]) in ("value", "level", "0"):
-        block.rows = block.rows.rename({others[0]: value})
-        found[value] = others[0]
-    else:
-        index = [name for name in _CARRIED if name in block.rows.collect_schema()]
-        wide = block.rows.with_columns(pl.selectors.by_name(others).cast(pl.Float64)).collect()
-        long = wide.unpivot(others, index=index, variable_name="symbol", value_name=value)
-        if block.sheets[0].form != "a frame" and all(name.islower() for name in others):
-            long = long.with_columns(pl.col("symbol").str.to_uppercase())
-        block.rows = (long if value == "value" else long.drop_nulls(value)).lazy()
-        if words := [name for name in wide.columns if name not in (*others, *index)]:
-            block.warnings.append(f"{block.sheets[0].name}: text, and left out: {listing(words)}.")
-        block.notes.append("There is a column for each symbol.")
-
-
-def _stacked(tables: list[LongTable], source: Source) -> LongTable:
+def _stacked(tables: list[LongTable]) -> LongTable:
     first, *others = tables
     if not others:
         return first
-    if len({table.rows.collect_schema().get("timestamp") for table in tables}) > 1:
-        raise InputError(f"{source.path} mixes files of dates with files of times. Keep one kind.")
     symbol = pl.selectors.by_name("symbol", require_all=False).cast(pl.Categorical)
     rows = pl.concat([table.rows.with_columns(symbol) for table in tables], how="diagonal_relaxed")
     first.rows = rows.collect().lazy() if len(tables) > 8 else rows

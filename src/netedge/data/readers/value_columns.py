@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import polars as pl
 
 from netedge.core.errors import InputError
-from netedge.data.readers.names import KEYS
+from netedge.data.readers.known import SIDES, STATEMENT_COLUMNS
+from netedge.data.readers.names import FILE, KEYS, LINE, find_words
 from netedge.data.readers.numbers import marks_shown, tidied, to_numbers
-from netedge.data.readers.rows import FILE, LINE, TEXT, RawRows
-from netedge.data.readers.sheets import DAMAGED, NOT_UTF8
+from netedge.data.readers.rows import TEXT, RawRows
 
 _RETURNS = ("ret", "delisting_return")
 
@@ -60,8 +60,6 @@ def type_numbers(
             cure = "Correct it or empty it" + f", or set ignore: {called} beside the path" * (
                 name not in block.called
             )
-            if DAMAGED in value:
-                cure = f"The file {NOT_UTF8[:-1]}"
             raise InputError(f"{block.place(row)}: '{value}' in {called} is no number. {cure}.")
         typed.append(numbers.alias(name))
         if column.str.ends_with("%").any():
@@ -71,6 +69,25 @@ def type_numbers(
         rest = block.rows.drop(column.name for column in typed)
         block.rows = pl.concat([rest, pl.LazyFrame(typed)], how="horizontal").select(order)
     return percents
+
+
+def apply_side_and_unit(block: RawRows, name: str, percents: set[str]) -> None:
+    """The side is the column that is called so, or else one that says `short`."""
+    value = pl.col(name) / (100 if "%" in block.called[name] and name not in percents else 1)
+    text = block.rows.select(TEXT.exclude(*KEYS)).collect_schema().names()
+    words = {n: pl.col(n).cast(pl.String).str.strip_chars().str.to_lowercase() for n in text}
+    saying = (n for n in text if block.first(words[n].is_in(["short", "sell"])))
+    side = find_words(block.names, STATEMENT_COLUMNS).get("side") or next(saying, None)
+    if side:
+        word = words.get(side, pl.col(side).cast(pl.Float64).cast(pl.String))
+        sign = word.replace_strict(SIDES | {"1.0": 1, "-1.0": -1}, default=0)
+        if row := block.first((value != 0) & ((sign == 0) | ((value < 0) & (sign > 0)))):
+            raise InputError(
+                f"{block.place(row)} has a {name} of {row[name]:g} on the side '{row[side]}'. A "
+                "side is long or short, and only a short one can be negative."
+            )
+        value = value.abs() * sign
+    block.rows = block.rows.with_columns(value.alias(name))
 
 
 def _is_words(cells: pl.Series) -> bool:

@@ -18,7 +18,6 @@ from netedge.data.joins import (
 )
 from netedge.data.panel import Panel
 from netedge.data.readers.names import KEYS, symbol_key
-from netedge.data.readers.sheets import DAMAGED, NOT_UTF8
 from netedge.data.readers.tables import Request, symbols_of
 from netedge.data.settings import Source
 
@@ -51,8 +50,6 @@ def read_groups(source: Source, panel: Panel, warn: Warn) -> dict[str, Groups]:
         names = (
             column.gather(np.flatnonzero(np.bincount(row[row >= 0]))).drop_nulls().unique().sort()
         )
-        if damaged := [name for name in (column.name, *names) if DAMAGED in name]:
-            raise InputError(f"The group '{damaged[0]}' is damaged: {source.path} {NOT_UTF8}")
         codes = column.cast(pl.Enum(names), strict=False).to_physical().cast(pl.Int64)
         groups[column.name] = Groups(tuple(names), np.append(codes.fill_null(-1), -1)[row])
     return groups

@@ -1,5 +1,8 @@
 """Portfolios that were made elsewhere, and what an account holds."""
 
+import re
+from dataclasses import dataclass, replace
+
 import numpy as np
 import polars as pl
 
@@ -8,11 +11,20 @@ from netedge.core.progress import Warn
 from netedge.data.joins import Joined, history, join
 from netedge.data.panel import Panel
 from netedge.data.readers.dated_values import dated_request, distinct, read_figures
-from netedge.data.readers.key_columns import NoRowsError
-from netedge.data.readers.tables import Request
+from netedge.data.readers.holdings import read_statement
 from netedge.data.settings import DatedSource, Source
 
 _MOST_GROSS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Holdings:
+    shares: dict[str, float]
+    """By symbol, negative for shorts. A symbol's several lots add up."""
+    cash: float | None
+    """None where the file does not say."""
+    rows: pl.DataFrame
+    """What was made of the file: `line`, `symbol`, `shares`, `cash` and, in words, `read_as`."""
 
 
 def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: bool) -> Joined:
@@ -21,7 +33,8 @@ def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: boo
     Each date lists a whole portfolio, which stands until the next. A `narrowed` panel is known to
     lack some symbols, so weights in those are no fault of the file.
     """
-    table = distinct(read_figures(source, dated_request("weight", panel), panel, warn), source)
+    request = replace(dated_request("weight", panel), signed="weight")
+    table = distinct(read_figures(source, request, panel, warn), source)
     dates = table.select(pl.col("timestamp").unique().sort())
     _check_scale(table, source)
     whole = dates.join(pl.DataFrame({"symbol": panel.symbols}), how="cross")
@@ -44,19 +57,24 @@ def read_weights(source: DatedSource, panel: Panel, warn: Warn, *, narrowed: boo
     return joined
 
 
-def read_holdings(source: Source, panel: Panel, warn: Warn) -> dict[str, float]:
-    """Shares by symbol, negative for shorts. A symbol's several lots add up."""
-    try:
-        table = read_figures(source, Request(["symbol", "shares"], as_text=True), panel, warn)
-    except NoRowsError:
-        return {}
-    if "timestamp" in table.columns and table["timestamp"].n_unique() > 1:
-        raise InputError(
-            f"{source.path} has several dates, so it could be lots or a history. Keep only the "
-            "columns symbol and shares, with what is held now."
-        )
-    totals = table.group_by("symbol").agg(pl.sum("shares")).filter(pl.col("shares") != 0)
-    return dict(totals.sort("symbol").iter_rows())
+def read_holdings(source: Source, panel: Panel, warn: Warn) -> Holdings:
+    """With each symbol as the prices spell it: a broker's `BRK B` is their `BRK-B`."""
+    loose = {_loosely(symbol): symbol for symbol in panel.symbols}
+
+    def ours(symbol: str) -> str:
+        return symbol if symbol in panel.symbols else loose.get(_loosely(symbol), symbol)
+
+    rows = read_statement(source, lambda symbol: ours(symbol) in panel.symbols)
+    rows = rows.with_columns(pl.Series("symbol", map(ours, rows["symbol"]), pl.String))
+    totals = rows.group_by("symbol").agg(pl.sum("shares")).filter(pl.col("shares") != 0)
+    if totals.height and set(totals["symbol"]).isdisjoint(panel.symbols):
+        warn(f"No holding of {source.path} has prices. Check that both spell their symbols alike.")
+    cash = float(rows["cash"].sum()) if rows["cash"].count() else None
+    return Holdings(dict(totals.sort("symbol").iter_rows()), cash, rows)
+
+
+def _loosely(symbol: str) -> str:
+    return re.sub(r"[ ./-]", "-", symbol.upper().removesuffix(".0").strip("'. "))
 
 
 def _check_scale(table: pl.DataFrame, source: Source) -> None:
@@ -78,7 +96,8 @@ def _check_symbols(
     if np.any(started):
         in_span &= pl.col("timestamp") >= table.filter(started)["timestamp"].max()
     held = table.filter(in_span, pl.col("weight") != 0)["symbol"]
-    if strangers := sorted(set(held) - set(panel.symbols)):
+    # What is not invested is in cash anyway.
+    if strangers := sorted(s for s in set(held) - set(panel.symbols) if _loosely(s) != "CASH"):
         message = f"{source.path} has weights in symbols that have no prices: {listing(strangers)}."
         if not narrowed:
             raise InputError(f"{message} Spell them as the prices do, or remove their rows.")

@@ -1,0 +1,153 @@
+"""Give a table's columns our names: by the user's keys, by their headers, then by their numbers."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from netedge.core.errors import NO_IDENTIFIERS, InputError, listing, suggest
+from netedge.data.readers.bars import MOST_COLUMNS, Series, find_bar
+from netedge.data.readers.known import PARTS_OF_TIME
+from netedge.data.readers.names import FILE, KEYS, LINE, UNNAMED, find_columns, find_words, key_of
+from netedge.data.readers.rows import TEXT, RawRows
+from netedge.data.readers.times import looks_like_time
+
+_SAMPLED_BARS = 1000  # from each end
+
+
+def name_columns(block: RawRows, wanted: Iterable[str], *, needs_time: bool) -> None:
+    """Also apply the source's `ignore` and `rows`."""
+    source, file, header = block.source, block.sheets[0].name, block.header
+    by_key = {name.strip().lower(): name for name in header} | {name: name for name in header}
+
+    def column(name: str, key: str = "") -> str | None:
+        if found := by_key.get(name) or by_key.get(name.strip().lower()):
+            return found
+        if name.startswith("(") or not file.startswith(source.path + "/"):
+            turned = " Write our name first, as in close: PX_LAST." * (key.lower() in by_key)
+            raise InputError(f"{file} has no column '{name}'.{turned or suggest(name, header)}")
+        return None  # the other files of the folder may have it
+
+    for name, values in (getattr(source, "rows", None) or {}).items():
+        _keep_rows(block, column(name) or name, values)
+    ignored = {column(name) for name in source.ignore or ()} - {None}
+    given = {key: column(name, key) for key, name in (source.columns or {}).items()}
+    found = {key: name for key, name in given.items() if name}
+    if len(set(found.values())) < len(found):
+        raise InputError(f"{file}: columns gives two names to one column. Give each its own.")
+    free = [name for name in header if name not in ignored and name not in found.values()]
+    found |= find_columns(free, [name for name in (*KEYS, *wanted) if name not in found])
+    others = [name for name in free if name not in found.values()]
+    if date := _join_times(block, found.get("timestamp"), others, needs_time=needs_time):
+        found["timestamp"] = date
+    label = next((name for name in others if key_of(name) == "name"), None)
+    if "symbol" not in found and label and len(block.distinct(label).drop_nulls()) > 1:
+        found["symbol"] = label  # one that never changes says less than the file's name
+    shadowed = [name for name in found if name in free and name not in found.values()]
+    block.rows = block.rows.drop(*filter(None, ignored), *shadowed, strict=False)
+    block.rename(found)
+
+
+def _keep_rows(block: RawRows, name: str, values: tuple[str, ...]) -> None:
+    if name not in block.names:
+        raise InputError(f"{block.sheets[0].name} has no column '{name}' to choose rows by.")
+    cells = block.distinct(name)
+    text = cells.cast(pl.String).str.strip_chars().str.replace(r"^(\d+)\.0$", "$1")
+    if not len(kept := cells.filter(text.is_in(values))):
+        raise InputError(
+            f"{block.sheets[0].name} has no row whose {name} is {listing(values)}; "
+            f"it has {listing(text.drop_nulls().sort(), 12)}. Correct rows beside the path."
+        )
+    block.rows = block.rows.filter(pl.col(name).is_in(kept.implode()))
+
+
+def _join_times(
+    block: RawRows, date: str | None, free: list[str], *, needs_time: bool
+) -> str | None:
+    """The column that has the whole time, once any parts of it have been put together."""
+
+    def text(name: str) -> pl.Expr:
+        cell = pl.selectors.by_name(name).cast(pl.String).str.strip_chars()
+        # A workbook's days have a time, and its times a day.
+        return cell.str.replace(r"^18\d\d-\d\d-\d\d |\.0+$| 00:00:00\S*$", "")
+
+    def has_dates(name: str) -> bool:
+        cells, is_index = block.head(name), name == block.header[0] or name.startswith(UNNAMED)
+        dates = [
+            cell for cell in cells if looks_like_time(cell) and (is_index or not cell.isdigit())
+        ]
+        return 2 * len(dates) > len(cells)
+
+    def join(into: str, whole: pl.Expr, *used: str) -> None:
+        block.rows = block.rows.with_columns(whole.alias(into)).drop(set(used) - {into})
+        block.notes.append(f"The time is made of {listing(dict.fromkeys([into, *used]))}.")
+
+    parts = find_words([*free, *filter(None, [date])], PARTS_OF_TIME)
+    if not date or (date in parts.values() and not any(map(looks_like_time, block.head(date)))):
+        dated = next(filter(has_dates, free), None) if needs_time else None
+        if not dated and "year" in parts and parts.keys() & {"month", "quarter"}:
+            days = [parts[part] for part in ("year", "month", "day") if part in parts]
+            whole = pl.concat_str(map(text, days), separator="-")
+            if "month" not in parts:
+                days.append(parts["quarter"])
+                whole += "Q" + text(parts["quarter"]).str.tail(1)
+            join(dated := days[0], whole, *days)
+        date = dated or date or (parts.get("year") if needs_time else None)
+    if not date or any(re.search(r"\d:\d", c) and "00:00:00" not in c for c in block.head(date)):
+        return date
+    clock = parts.get("clock", "column_2" if "column_2" in free else date)
+    cells = block.head(clock) if clock != date else []
+    if 2 * sum(bool(re.search(r"\d:\d\d|^\d{1,6}(\.0)?$", cell)) for cell in cells) > len(cells):
+        time = text(clock)
+        digits = pl.when(time.str.len_chars().max() > 4).then(time).otherwise(time + "00")
+        time = pl.when(time.str.contains(":")).then(time).otherwise(digits.str.zfill(6))
+        if clock != "column_2" or ":" in cells[0]:
+            join(date, pl.concat_str(text(date), time, separator=" ", ignore_nulls=True), clock)
+    elif {"hour", "minute"} <= parts.keys() and date == parts.get("year"):
+        time = text(parts["hour"]) + ":" + text(parts["minute"]).str.zfill(2)
+        join(date, text(date) + " " + time, parts["hour"], parts["minute"])
+    return date
+
+
+def name_symbols(block: RawRows) -> None:
+    """Many different rows to a date are a cross-section, and need a symbol. A few are repeats."""
+    by_file = block.rows.group_by(FILE).agg(pl.n_unique("timestamp"), pl.len())
+    dates, rows = by_file.select(pl.sum("timestamp", "len")).collect().row(0)
+    if rows <= 2 * dates or (table := block.rows.drop(LINE).collect()).n_unique() <= 2 * dates:
+        return
+    for column in table.select(TEXT):
+        is_words = column.head(20).cast(pl.String).str.contains(r"\pL\pL|^\pL$").all()
+        if is_words and table.n_unique(["timestamp", column.name]) == rows:
+            block.rename({"symbol": column.name})
+            return
+    raise InputError(
+        f"{block.sheets[0].name} has many rows for each date, and no symbol column. "
+        f"{NO_IDENTIFIERS} If one of its columns does name the symbols, set "
+        "columns: {symbol: NAME} beside the path."
+    )
+
+
+def name_bar(block: RawRows, free: list[str]) -> dict[str, str]:
+    """Name those of the `free` columns that their numbers give away, and return the bar."""
+    named = [
+        n for n in ("open", "high", "low", "close", "adj_close", "volume") if n in block.called
+    ]
+    if not free or len(free) > MOST_COLUMNS:
+        return {}
+    bar = find_bar(one_series(block, [*named, *free]))
+    if "close" in bar and (new := {role: name for role, name in bar.items() if name in free}):
+        block.rename(new)
+        each = ", ".join(f"{name} is the {role}" for role, name in new.items())
+        block.notes.append(f"By their numbers, {each}.")
+    return bar
+
+
+def one_series(block: RawRows, names: list[str]) -> Series:
+    """The ends of the longest series, in those of these columns that hold numbers."""
+    key = pl.col("symbol" if "symbol" in block.names else FILE)
+    numbers = pl.selectors.by_name(names) & pl.selectors.numeric()
+    rows = block.rows.filter(key == key.mode().sort().first()).sort("timestamp")
+    table = rows.select(numbers.cast(pl.Float64)).collect()
+    if table.height > 2 * _SAMPLED_BARS:
+        table = pl.concat([table.head(_SAMPLED_BARS), table.tail(_SAMPLED_BARS)])
+    return {column.name: column.to_numpy() for column in table}

@@ -97,16 +97,17 @@ def _registries() -> Iterator[str]:
     )
     yield _table(["Model", "What it is", "Our defaults; the rest are the library's"], models)
     titles = {
-        "cell": "on one value",
-        "past": "over a symbol's last `n` bars",
-        "bar": "across a bar",
+        ("cell",): "on one value",
+        ("past",): "over a symbol's past",
+        ("bar",): "across a bar",
+        ("period", "clock", "countdown"): "of the calendar",
     }
-    for reach, title in titles.items():
+    for reaches, title in titles.items():
         yield f"## Functions {title}\n"
         functions = (
             [f"`{operator.signature(name)}`", operator.description]
             for name, operator in OPERATORS.items()
-            if operator.reach == reach and operator.description
+            if operator.reach in reaches and operator.description
         )
         yield _table(["Function", "Gives"], functions)
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 from netedge.config.feature_sets import read_sets
 from netedge.core.errors import InputError
-from netedge.features.expression import ExpressionError, names_in
+from netedge.features.expression import AnyNames, ExpressionError, names_in, parse
 from netedge.features.operators import OPERATORS
 from tests.support import backtest, long_table, random_closes, saved, study_of, write_config
 
@@ -28,12 +28,20 @@ FOLDS = {"n_splits": 1, "val_size": 60}
         ("close[1]", "expected numbers", "close[1]"),
         ("__import__('os')", "unknown function", "__import__"),
         ("größe + 'a'", "expected numbers", "'a'"),
+        ("resi(close, 5)", r"Write residual\(x, n\)", "resi"),
+        ("Rank(close, 5)", "is ts_rank", "Rank"),
+        ("rank(close, 5)", "ts_rank", "5"),
+        ("Ts_ArgMax(close, 5)", "n - argmax", "Ts_ArgMax"),
+        ("Ref($close, 1)", r"not \$close", "$"),
+        ("close ^ 2", r"Write \*\*", "close ^ 2"),
+        ("weekly(monthly(close))", "inside it", "weekly(monthly(close))"),
+        ('hour("Paris")', "Europe/Paris", '"Paris"'),
         ("close + * 2", "not an expression", "*"),
     ],
 )
 def test_faults_point_at_their_place(text, message, marked):
     with pytest.raises(ExpressionError, match=message) as caught:
-        names_in(text)
+        parse(text, AnyNames(functions=()))
     _, shown, mark = str(caught.value).splitlines()
     assert shown[mark.index("^") : len(mark)] == marked
 
@@ -55,12 +63,24 @@ def test_oversized_expressions_are_refused(text):
         ("sma(close, close)", {}, "must be a number"),
         ("lag(close, 1 - k)", {"k": "2"}, "look ahead"),
         ("rank(close, by=sector)", {}, "data.groups has no column 'sector'"),
+        ('symbol in ("S00", "SPY")', {}, "'SPY' has no prices"),
+        ("symbol + 1", {}, "'symbol' is not a number"),
+        ("adv20", {}, r"sma\(close \* volume, 20\)"),
         ('of(close, "S0")', {}, "'S0' has no prices"),
     ],
 )
 def test_names_are_checked_against_the_data(score, define, message):
     with pytest.raises(InputError, match=message):
         backtest(long_table(close=CLOSE), {"s": {"score": score}}, features={"define": define})
+
+
+def test_definitions_nest_as_deep_as_the_limit_and_no_deeper():
+    define = {"f0": "close"} | {f"f{i + 1}": f"abs(f{i})" for i in range(101)}
+    study = study_of(long_table(close=CLOSE[:5]), features={"define": define})
+    catalog, engine = study.dataset.catalog, study.dataset.scorer.engine(range(5))
+    assert_allclose(engine.grids([catalog.parse("f100")], np.arange(5))[0], CLOSE[:5])
+    with pytest.raises(ExpressionError, match="limit of 100"):
+        catalog.parse("f101")
 
 
 def test_a_grid_computes_each_shared_window_once_and_nothing_unused(monkeypatch):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from netedge.core.errors import InputError
+from netedge.data.sessions import next_bar
 from netedge.portfolio.schedule import decision_bars
-from netedge.portfolio.sessions import next_bar
 from tests.support import long_table, study_of
 
 HOLIDAYS = ["2024-03-29", "2024-12-25", "2025-01-01"]

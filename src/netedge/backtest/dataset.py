@@ -126,7 +126,10 @@ def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
     """`inputs`, and the files that the experiment's strategies and scorecard name."""
     sets = experiment.features.sets or ()
     in_sets = read_sets([*(name for name in BUILT_IN_SETS[-1:] if name not in sets), *sets])
-    catalog = Catalog(inputs, experiment.features.define, in_sets, experiment.label.column)
+    features, calendar = experiment.features, experiment.evaluation.calendar
+    catalog = Catalog(
+        inputs, features.define, in_sets, experiment.label.column, features.functions, calendar
+    )
     sources = {s.predictions: None for s in experiment.strategies.values() if s.predictions}
     predictions = {source: read_predictions(source, inputs.panel, warn) for source in sources}
     narrowed = bool(experiment.universe.symbols or experiment.universe.max_symbols)

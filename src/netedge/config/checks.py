@@ -8,7 +8,7 @@ from netedge.config.strategy import SOURCES, Strategy
 from netedge.config.variation import reads_key, unread_key
 from netedge.core.errors import Key, Problem, suggest
 from netedge.features.catalog import PRICE_FIELDS
-from netedge.features.expression import ExpressionError, names_in
+from netedge.features.expression import AnyNames, ExpressionError, parse
 from netedge.portfolio.schedule import ON_SIGNAL
 
 
@@ -21,10 +21,22 @@ def cross_checks(experiment: Experiment) -> Iterator[Problem]:
     yield from _blends(experiment)
     for name in sorted(experiment.features.define.keys() & PRICE_FIELDS):
         yield Problem(("features", "define", name), "this is a price field; choose another name")
-    try:
-        names_in(experiment.universe.where or "1")
-    except ExpressionError as error:
-        yield Problem(("universe", "where"), str(error))
+    yield from _expressions(experiment)
+
+
+def _expressions(experiment: Experiment) -> Iterator[Problem]:
+    """An expression's own validator cannot know which functions the user has."""
+    features = experiment.features
+    texts: dict[Key, str | None] = {
+        ("universe", "where"): experiment.universe.where,
+        **{("features", "define", name): text for name, text in features.define.items()},
+        **{("strategies", name, "score"): s.score for name, s in experiment.strategies.items()},
+    }
+    for key, text in texts.items():
+        try:
+            parse(text or "1", AnyNames(features.functions))
+        except ExpressionError as error:
+            yield Problem(key, str(error))
 
 
 def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator[Problem]:

@@ -84,7 +84,7 @@ def choices(grid: Mapping[str, Sequence[Any]], where: str | None = None) -> list
 def _on_columns(node: Node, columns: Mapping[str, Floats]) -> Floats:
     if node.operator == CONSTANT:
         return np.array(node.number)
-    if not node.inputs:
+    if node.operator == AnyNames.UNKNOWN:
         return columns[str(node.options[0])]
     operator = OPERATORS.get(node.operator)
     if not operator or operator.reach != "cell" or isinstance(operator.definition, str):

@@ -1,278 +1,239 @@
 """Computes expressions on the panel.
 
-The graph of the wanted nodes is cut into stages at the cross-sectional operators, which need whole
-bars. Within a stage every symbol stands alone, so symbols are taken a few at a time, on all cores,
-with each one's priced bars packed together: that is what makes a window count a symbol's own bars,
-and it keeps the work in the processor's cache. A node is computed once, and dropped after its last
-reader. Only what a later stage or the caller needs is kept whole.
+The graph of the wanted nodes is cut into stages at the operators that need whole bars: those across
+symbols, and the user's own functions. Within a stage every symbol stands alone, so symbols are
+taken a chunk at a time, on all cores. A node is computed once, and dropped after its last reader.
+Only what a later stage or the caller needs is kept whole.
+
+What stands inside `daily`, `weekly` or `monthly` is computed in the same way, on longer bars.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from netedge.core.arrays import Bools, Floats, Ints, Singles, as_slice, finite, last_true, slices
+from netedge.core.arrays import Bools, Floats, Ints, Singles, last_true, slices
+from netedge.core.errors import InputError
 from netedge.data.inputs import Inputs
 from netedge.data.panel import HALT_BARS
-from netedge.features.expression import OF
-from netedge.features.node import COLUMN, CONSTANT, FIELD, Node, in_order
-from netedge.features.operators import OPERATORS
+from netedge.features import chunks
+from netedge.features.bars import PERIODS, Bars, PanelBars, PeriodBars
+from netedge.features.chunks import Chunk, Grids, Output, Rows
+from netedge.features.crosssection import Groups
+from netedge.features.functions import Call
+from netedge.features.node import COLUMN, CONSTANT, OF, PYTHON, Node, in_order
+from netedge.features.operators import NEUTRALIZE, OPERATORS
 from netedge.runtime.tasks import on_threads
 
-_CHUNK_CELLS = 80_000
 _MEMO_BYTES = 200_000_000
-
-Index = Ints | slice
-
-
-@dataclass(frozen=True, eq=False)
-class _Chunk:
-    """Some symbols, packed as (symbols, own priced bars). Short rows repeat their last cell."""
-
-    columns: slice
-    cells: Ints
-    """Where each packed value is in a flat (bars, symbols) grid."""
-    packed: NDArray[np.int32]
-    """(bars, these symbols) where each priced cell is in the flat packed array."""
+_MEMO_GRID_CELLS = 3_000_000  # of a larger panel too little could be kept to be worth the memory
 
 
 class Engine:
     """Sees the bars of `view` and no others. Bars are numbered as in the whole panel."""
 
     def __init__(self, inputs: Inputs, eligible: Bools, view: range) -> None:
-        self._inputs = inputs
-        self._view = view
-        self._eligible = eligible[as_slice(view)]
-        self._priced = inputs.panel.priced[as_slice(view)]
-        # Windows and ranks are kept between calls, for a grid's variants that come in batches.
-        self._memo: dict[tuple[str, int], Floats] = {}
-        self._memo_bytes = 0
+        self._bars = PanelBars(inputs, eligible, view)
+        self._evaluator = _Evaluator(self._bars)
 
     def grids(self, nodes: Sequence[Node], bars: Ints) -> Floats:
         """(nodes, bars, symbols), missing where a symbol is not eligible."""
-        rows, n_symbols = bars - self._view.start, self._eligible.shape[1]
-        slots = np.full(self._eligible.shape, -1, np.int32)
-        slots[rows] = np.arange(len(rows) * n_symbols).reshape(len(rows), n_symbols)
-        slots[~self._eligible] = -1
-        out = np.empty((len(nodes), len(rows), n_symbols))
-        out[:, ~self._eligible[rows]] = np.nan
-        self._evaluate(nodes, slots, out.reshape(len(nodes), -1), remember=True)
-        return out
+        output = Grids(len(nodes), self._bars.eligible, bars - self._bars.view.start)
+        self._fill(nodes, output, remember=self._bars.priced.size <= _MEMO_GRID_CELLS)
+        return output.values
 
     def rows(self, nodes: Sequence[Node]) -> Singles:
         """(nodes, eligible cells of the view), the cells in order of bar and then symbol."""
-        slots = self._eligible.cumsum(dtype=np.int32).reshape(self._eligible.shape) - 1
-        out = np.empty((len(nodes), slots[-1, -1] + 1), np.float32)
-        slots[~self._eligible] = -1
-        self._evaluate(nodes, slots, out, remember=False)
-        for feature in out:
-            finite(feature)
-        return out
+        output = Rows(len(nodes), self._bars.eligible, self._evaluator.columns)
+        self._fill(nodes, output, remember=False)
+        return output.values
 
-    def _evaluate(
-        self, roots: Sequence[Node], slots: NDArray[np.int32], out: NDArray[Any], *, remember: bool
-    ) -> None:
-        """Write each root's value in a cell to its row of `out`, at that cell's slot."""
-        outputs: defaultdict[str, list[NDArray[Any]]] = defaultdict(list)
-        for root, row in zip(roots, out, strict=True):
-            outputs[root.key].append(row)
-        nodes = in_order(roots)
-        stage: dict[str, int] = {}
-        last_read: dict[str, int] = {}
-        for node in nodes:
-            stage[node.key] = _crosses(node) + max([stage[i.key] for i in node.inputs], default=0)
-            for child in node.inputs:
-                last_read[child.key] = max(last_read.get(child.key, 0), stage[node.key])
+    def _fill(self, nodes: Sequence[Node], output: Output, *, remember: bool) -> None:
+        wanted: defaultdict[Node, list[int]] = defaultdict(list)
+        for index, node in enumerate(nodes):
+            wanted[node].append(index)
+        # Columns that are wanted as they are go straight from their files to the output.
+        if plain := {str(n.options[0]): wanted.pop(n) for n in [*wanted] if n.operator == COLUMN}:
+            for name, values in self._bars.columns(list(plain), output.cells):
+                for index in plain[name]:
+                    output.put(index, values)
+        self._evaluator.run(wanted, output, remember=remember)
 
-        whole = {n.key: self._leaf(n) for n in nodes if _is_read(n) and n.key in last_read}
-        self._copy_columns([n for n in nodes if n.operator == COLUMN], outputs, slots)
-        for now in range(max(stage.values(), default=-1) + 1):
-            work = []
-            for node in (n for n in nodes if stage[n.key] == now):
-                if _crosses(node):
-                    whole[node.key] = self._across(node, whole, remember=remember)
-                elif node.operator == FIELD:
-                    whole[node.key] = self._leaf(node)
-                if node.key in outputs or not (node.key in whole or node.operator == COLUMN):
-                    work.append(node)
-            later = {
-                node.key: np.full(slots.shape, np.nan)
-                for node in work
-                if last_read.get(node.key, 0) > now and node.key not in whole
-            }
-            task = _Stage(self, work, whole, later, outputs, slots, remember)
-            list(on_threads(task.run, self._chunks if work else []))
-            whole = {k: v for k, v in (whole | later).items() if last_read.get(k, 0) > now}
 
-    def _leaf(self, node: Node) -> Floats:
-        name = str(node.options[0])
-        if node.operator == FIELD:
-            return self._inputs.panel.fields[name][as_slice(self._view)]
-        values = next(self._columns([name], np.arange(self._eligible.size)))
-        return values.reshape(self._eligible.shape)
-
-    def _columns(self, names: Sequence[str], cells: Ints) -> Iterator[Floats]:
-        """File columns at flat cells of the view. `names` must be in the files' own order."""
-        cells = cells + self._view.start * self._eligible.shape[1]
-        for file in self._inputs.features:
-            yield from file.values([name for name in names if name in file.columns], cells)
-
-    def _copy_columns(
-        self, nodes: list[Node], outputs: dict[str, list[NDArray[Any]]], slots: NDArray[np.int32]
-    ) -> None:
-        """Columns that are wanted as they are go straight from their files to the output."""
-        wanted = {str(node.options[0]): node.key for node in nodes if node.key in outputs}
-        names = [name for file in self._inputs.features for name in file.columns if name in wanted]
-        if names:
-            cells = np.flatnonzero(slots >= 0)
-            places = _compact(slots.ravel()[cells])
-            for name, values in zip(names, self._columns(names, cells), strict=True):
-                for row in outputs.pop(wanted[name]):
-                    with np.errstate(over="ignore"):
-                        row[places] = values
-
-    def _across(self, node: Node, whole: dict[str, Floats], *, remember: bool) -> Floats:
-        if (known := self._memo.get((node.key, -1))) is not None:
-            return known
-        x = whole[node.inputs[0].key]
-        if node.operator == OF:
-            column = self._inputs.panel.symbols.index(str(node.options[0]))
-            last = last_true(self._priced[:, column])
-            current = (last >= 0) & (np.arange(len(last)) - last <= HALT_BARS)
-            return np.broadcast_to(np.where(current, x[last, column], np.nan)[:, None], x.shape)
-
-        *numbers, by = node.options
-        function = OPERATORS[node.operator].definition
-        assert callable(function)
-        groups = self._inputs.groups[str(by)] if by else None
-        out = np.full(x.shape, np.nan)
-
-        def compute(bars: slice) -> None:
-            values = np.where(self._eligible[bars], x[bars], np.nan)
-            if groups is None:
-                out[bars] = function(values, *numbers)
-                return
-            codes = groups.codes[as_slice(self._view)][bars]
-            for code in range(len(groups.names)):
-                inside = codes == code
-                if (columns := np.flatnonzero(inside.any(axis=0))).size:
-                    inside = inside[:, columns]
-                    result = function(np.where(inside, values[:, columns], np.nan), *numbers)
-                    out[bars, columns] = np.where(inside, result, out[bars, columns])
-
-        list(on_threads(compute, slices(len(x), _CHUNK_CELLS // x.shape[1])))
-        return self._remembered((node.key, -1), out) if remember else out
-
-    def _remembered(self, key: tuple[str, int], values: Floats) -> Floats:
-        if self._memo_bytes + values.nbytes <= _MEMO_BYTES:
-            self._memo_bytes += values.nbytes
-            self._memo[key] = values
-        return values
+class _Evaluator:
+    def __init__(self, bars: Bars) -> None:
+        self.bars = bars
+        self._longer: dict[tuple[object, ...], PeriodBars] = {}
+        # Windows and ranks are kept between calls, for a grid's variants that come in batches.
+        self._memo: dict[tuple[Node, int], Floats] = {}
+        self._memo_bytes = 0
 
     @cached_property
-    def _chunks(self) -> list[_Chunk]:
-        n_bars, n_symbols = self._priced.shape
-        chunks = []
-        for columns in slices(n_symbols, _CHUNK_CELLS // n_bars):
-            priced = self._priced[:, columns]
-            counts = priced.sum(axis=0)
-            width, symbols = max(counts.max(), 1), np.arange(len(counts))
-            own = np.minimum(np.arange(width), np.maximum(counts - 1, 0)[:, None])
-            bars = np.take_along_axis(np.argsort(~priced.T, axis=1, kind="stable"), own, axis=1)
-            cells = bars * n_symbols + (symbols + columns.start)[:, None]
-            packed = (priced.cumsum(axis=0) - 1 + symbols * width).astype(np.int32)
-            chunks.append(_Chunk(columns, cells, packed))
-        return chunks
+    def columns(self) -> list[slice]:
+        return chunks.chunk_columns(*self.bars.priced.shape)
+
+    def run(self, wanted: dict[Node, list[int]], output: Output, *, remember: bool) -> None:
+        """Write each wanted node's values to its places in the output."""
+        nodes = in_order(wanted, PERIODS)
+        stage: dict[Node, int] = {}
+        last_read: dict[Node, int] = {}
+        for node in nodes:
+            inputs = () if _is_read(node) else node.inputs
+            stage[node] = _crosses(node) + max([stage[child] for child in inputs], default=0)
+            for child in inputs:
+                last_read[child] = max(last_read.get(child, 0), stage[node])
+
+        whole: dict[Node, Floats] = {}
+        for now in range(max(stage.values(), default=-1) + 1):
+            due = [node for node in nodes if stage[node] == now]
+            for node in due:
+                if _is_read(node):
+                    whole[node] = self._read(node)
+                elif _crosses(node):
+                    whole[node] = self._across(node, whole, remember=remember)
+            work = [node for node in due if node in wanted or node not in whole]
+            later = {
+                node: np.empty(self.bars.priced.shape)
+                for node in work
+                if last_read.get(node, 0) > now and node not in whole
+            }
+            task = _Stage(self, work, whole, later, wanted, output, remember)
+            list(on_threads(task.run, self.columns if work else []))
+            whole = {n: grid for n, grid in (whole | later).items() if last_read.get(n, 0) > now}
+
+    def kept(self, key: tuple[Node, int], make: Callable[[], Floats], *, remember: bool) -> Floats:
+        if (values := self._memo.get(key)) is None:
+            values = make()
+            if remember and self._memo_bytes + values.nbytes <= _MEMO_BYTES:
+                self._memo_bytes += values.nbytes
+                self._memo[key] = values
+        return values
+
+    def _read(self, node: Node) -> Floats:
+        if node.operator not in PERIODS:
+            return self.bars.read(node)
+        assert isinstance(self.bars, PanelBars), "the parser lets no period stand inside another"
+        key, (calendar,) = (node.operator, *node.options), node.options
+        assert isinstance(calendar, str | None)
+        if key not in self._longer:
+            self._longer[key] = PeriodBars(self.bars, node.operator, calendar)
+        bars = self._longer[key]
+        if not len(bars.times):
+            return np.broadcast_to(np.nan, self.bars.priced.shape)
+        output = Grids(1, bars.priced, np.arange(len(bars.times)))
+        _Evaluator(bars).run({node.inputs[0]: [0]}, output, remember=False)
+        return bars.spread(output.values[0])
+
+    def _across(self, node: Node, whole: dict[Node, Floats], *, remember: bool) -> Floats:
+        inputs = [whole[child] for child in node.inputs]
+        if node.operator == OF:
+            return self._of(inputs[0], str(node.options[0]))
+        if isinstance(call := node.options[0], Call):  # which may well be slow, so it is kept
+            return self.kept((node, -1), lambda: call.checked(inputs, self.bars), remember=True)
+        return self.kept((node, -1), lambda: self._by_bar(node, inputs), remember=remember)
+
+    def _of(self, x: Floats, symbol: str) -> Floats:
+        column = self.bars.symbols.index(symbol)
+        last = last_true(self.bars.priced[:, column])
+        current = (last >= 0) & (np.arange(len(last)) - last <= HALT_BARS)
+        return np.broadcast_to(np.where(current, x[last, column], np.nan)[:, None], x.shape)
+
+    def _by_bar(self, node: Node, inputs: list[Floats]) -> Floats:
+        """The node's first option is how many of its inputs are values. The rest make groups."""
+        function, (count, *numbers) = OPERATORS[node.operator].definition, node.options
+        assert callable(function)
+        assert isinstance(count, int)
+        out = np.empty(self.bars.priced.shape)
+
+        @np.errstate(all="ignore")
+        def compute(rows: slice) -> None:
+            values, eligible = [x[rows] for x in inputs[:count]], self.bars.eligible[rows]
+            if not eligible.all():
+                values = [np.where(eligible, x, np.nan) for x in values]
+            if not (keys := [key[rows] for key in inputs[count:]]):
+                out[rows] = function(*values, *numbers)
+            elif any((key > np.floor(key)).any() for key in keys):
+                raise InputError(
+                    f"{node.operator}: by= must give whole numbers, one for each group. "
+                    "To make five groups of a value, write by=bucket(value, 5)."
+                )
+            elif node.operator == NEUTRALIZE:  # whose slopes are shared between the groups
+                out[rows] = function(*values, groups=Groups(keys))
+            else:
+                out[rows] = Groups(keys).each(function, values, *numbers)
+
+        list(on_threads(compute, slices(len(out), chunks.CHUNK_CELLS // len(self.bars.symbols))))
+        return out
 
 
 @dataclass(frozen=True, eq=False)
 class _Stage:
     """The part of one stage in which symbols stand alone."""
 
-    engine: Engine
+    evaluator: _Evaluator
     nodes: list[Node]
-    whole: dict[str, Floats]
-    later: dict[str, Floats]
+    whole: dict[Node, Floats]
+    later: dict[Node, Floats]
     """Grids to fill, for later stages."""
-    outputs: dict[str, list[NDArray[Any]]]
-    slots: NDArray[np.int32]
+    wanted: dict[Node, list[int]]
+    output: Output
     remember: bool
 
     @cached_property
-    def readers(self) -> Counter[str]:
-        return Counter(i.key for n in self.nodes if n.key not in self.whole for i in n.inputs)
+    def readers(self) -> Counter[Node]:
+        return Counter(i for node in self.nodes if node not in self.whole for i in node.inputs)
 
-    def run(self, chunk: _Chunk) -> None:
-        # In the order of the packed array, so that reading it is sequential.
-        slots = self.slots[:, chunk.columns].T
-        source, places = _compact(chunk.packed.T[slots >= 0]), _compact(slots[slots >= 0])
-        priced = self.engine._priced[:, chunk.columns]
+    @np.errstate(all="ignore")
+    def run(self, columns: slice) -> None:
+        chunk = Chunk(self.evaluator.bars, columns)
+        write = self.output.writer(chunk)
         readers = self.readers.copy()
-        values: dict[str, Floats] = {}
+        values: dict[Node, Floats] = {}
 
         def read(node: Node) -> Floats:
-            if node.key not in values:
-                values[node.key] = self._packed(node, chunk)
-            readers[node.key] -= 1
-            return values[node.key] if readers[node.key] > 0 else values.pop(node.key)
+            if node not in values:
+                values[node] = self._packed(node, chunk)
+            readers[node] -= 1
+            return values[node] if readers[node] > 0 else values.pop(node)
 
-        with np.errstate(all="ignore"):
-            for node in self.nodes:
-                if node.key in self.whole or node.operator == CONSTANT:
-                    value = self._packed(node, chunk)
-                else:
-                    value = self._compute(node, [read(child) for child in node.inputs], chunk)
-                if readers[node.key] > 0:
-                    values[node.key] = value
-                if node.key in self.later or node.key in self.outputs:
-                    flat = _full(value, chunk).ravel()
-                    for row in self.outputs.get(node.key, ()):
-                        row[places] = flat[source]
-                    if (grid := self.later.get(node.key)) is not None:
-                        np.copyto(grid[:, chunk.columns], flat.take(chunk.packed), where=priced)
+        for node in self.nodes:
+            if node in self.whole or node.operator == CONSTANT:
+                value = self._packed(node, chunk)
+            else:
+                value = self._compute(node, [read(child) for child in node.inputs], chunk)
+            if readers[node] > 0:
+                values[node] = value
+            for index in self.wanted.get(node, ()):
+                write(index, chunk.full(value))
+            if node in self.later:
+                chunk.unpack(chunk.full(value), self.later[node])
 
-    def _packed(self, node: Node, chunk: _Chunk) -> Floats:
-        if node.operator == CONSTANT:
-            return np.array(node.number)
-        grid = self.whole[node.key]
-        if grid.flags.c_contiguous:
-            return grid.take(chunk.cells)
-        packed: Floats = grid[np.divmod(chunk.cells, grid.shape[1])]
-        return packed
+    def _packed(self, node: Node, chunk: Chunk) -> Floats:
+        return np.array(node.number) if node.operator == CONSTANT else chunk.pack(self.whole[node])
 
-    def _compute(self, node: Node, inputs: list[Floats], chunk: _Chunk) -> Floats:
+    def _compute(self, node: Node, inputs: list[Floats], chunk: Chunk) -> Floats:
         operator = OPERATORS[node.operator]
-        assert callable(operator.definition)
+        function = operator.definition
+        assert callable(function)
         if operator.reach == "cell":
-            return np.asarray(operator.definition(*inputs))
-        key = (node.key, chunk.columns.start)
-        if (known := self.engine._memo.get(key)) is not None:
-            return known
-        if node.number > chunk.cells.shape[1]:  # the window is never full
-            return np.full(chunk.cells.shape, np.nan)
-        value: Floats = operator.definition(*(_full(x, chunk) for x in inputs), *node.options)
-        return self.engine._remembered(key, value) if self.remember else value
+            return np.asarray(function(*inputs))
+        if operator.window(node.options) > chunk.shape[1]:  # it is never full
+            return np.full(chunk.shape, np.nan)
+        return self.evaluator.kept(
+            (node, chunk.columns.start),
+            lambda: function(*map(chunk.full, inputs), *node.options),
+            remember=self.remember,
+        )
 
 
 def _crosses(node: Node) -> bool:
-    return bool(node.inputs) and (node.operator == OF or OPERATORS[node.operator].reach == "bar")
+    operator = OPERATORS.get(node.operator)
+    return operator.reach == "bar" if operator else node.operator in (OF, PYTHON)
 
 
 def _is_read(node: Node) -> bool:
-    return node.operator in (FIELD, COLUMN)
-
-
-def _full(value: Floats, chunk: _Chunk) -> Floats:
-    return value if value.ndim else np.full(chunk.cells.shape, value)
-
-
-def _compact(index: NDArray[Any]) -> Index:
-    """A slice if the index is a plain run, since copying is much quicker than gathering."""
-    if index.size and index[-1] - index[0] == index.size - 1 and (np.diff(index) == 1).all():
-        return slice(int(index[0]), int(index[-1]) + 1)
-    return index.astype(np.int64)
+    """Whether its values come whole, from outside the stages."""
+    return node.operator in PERIODS or not (node.inputs or node.operator == CONSTANT)

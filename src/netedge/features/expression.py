@@ -1,20 +1,37 @@
-"""Text to nodes. Python's parser reads it, and only the forms listed here are accepted."""
+"""Text to nodes. Of all that Python's parser reads, only the forms listed here are accepted."""
 
 import ast
+import zoneinfo
 from collections.abc import Collection
 from functools import lru_cache, reduce
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import numpy as np
 from pydantic import AfterValidator
 
 from netedge.core import limits
 from netedge.core.errors import suggest
-from netedge.features.node import CONSTANT, FIELD, Node, Option, constant
-from netedge.features.operators import OPERATORS, Number, Operator
+from netedge.features import syntax
+from netedge.features.bars import PERIODS
+from netedge.features.dialects import syntax_hint
+from netedge.features.functions import Argument, Call
+from netedge.features.node import (
+    CONSTANT,
+    FIELD,
+    GROUP,
+    MEMBER,
+    OF,
+    PYTHON,
+    SYMBOL,
+    Node,
+    constant,
+    in_order,
+)
+from netedge.features.operators import NEUTRALIZE, OPERATORS, Number, Operator
+from netedge.features.scope import AnyNames, Scope, UnknownNameError
+from netedge.features.syntax import TOO_DEEP, ExpressionError
 
-OF = "of"
-"""`of(x, "SPY")`: one symbol's `x`, for all symbols."""
+__all__ = ["AnyNames", "Expression", "ExpressionError", "names_in", "parse"]
 
 _SIGNS: dict[type[ast.AST], str] = {
     ast.Add: "+",
@@ -31,52 +48,20 @@ _SIGNS: dict[type[ast.AST], str] = {
     ast.And: "and",
     ast.Or: "or",
 }
-_TOO_DEEP = f"the expression is nested past the limit of {limits.EXPRESSION_DEPTH} levels"
-
-
-class ExpressionError(ValueError):
-    """What is wrong, then the expression with a mark under the place."""
-
-
-class UnknownNameError(LookupError):
-    """Raised by a scope, which does not know where in the text the name stands."""
-
-
-class Scope(Protocol):
-    """What the names in an expression mean."""
-
-    def series(self, name: str) -> Node: ...
-    def check_group(self, name: str) -> None: ...
-    def check_symbol(self, name: str) -> None: ...
+_FORMS = "expected numbers, names, function calls, + - * / **, comparisons, in, and, or, not."
 
 
 def parse(text: str, scope: Scope) -> Node:
-    text = " ".join(text.split())
-    return _Parser(text, scope, {}).node(_tree(text), 0)
-
-
-class AnyNames:
-    """A scope for checking an expression before the data is read. It notes the names used."""
-
-    UNKNOWN = "unknown"
-
-    def __init__(self) -> None:
-        self.used: set[str] = set()
-
-    def series(self, name: str) -> Node:
-        self.used.add(name)
-        return Node(self.UNKNOWN, options=(name,))
-
-    def check_group(self, name: str) -> None:
-        """Groups are known only with the data."""
-
-    def check_symbol(self, name: str) -> None:
-        """So are symbols."""
+    parser = _Parser(syntax.read(text), scope, {})
+    try:
+        return parser.node(parser.text.tree, 0)
+    except RecursionError:  # each definition was within the limit, and together they are far past
+        raise ExpressionError(TOO_DEEP) from None
 
 
 @lru_cache(maxsize=4096)
 def names_in(text: str) -> Collection[str]:
-    """The names that an expression reads. Raises on any fault that shows without the data."""
+    """The names that an expression reads. Raises on any fault that shows in the text alone."""
     scope = AnyNames()
     parse(text, scope)
     return frozenset(scope.used)
@@ -90,55 +75,38 @@ def _checked(text: str) -> str:
 Expression = Annotated[str, AfterValidator(_checked)]
 
 
-@lru_cache(maxsize=4096)
-def _tree(text: str) -> ast.expr:
-    if len(text) > limits.EXPRESSION_CHARACTERS:
-        raise ExpressionError(
-            f"the expression is past the limit of {limits.EXPRESSION_CHARACTERS:,} characters"
-        )
-    try:
-        return ast.parse(text, mode="eval").body
-    except SyntaxError as error:
-        start = (error.offset or len(text) + 1) - 1
-        raise _marked(f"not an expression: {error.msg}", text, start, start + 1) from None
-    except RecursionError, MemoryError:  # how Python's parser says that its stack is full
-        raise ExpressionError(_TOO_DEEP) from None
-
-
-def _marked(message: str, text: str, start: int, stop: int) -> ExpressionError:
-    left = max(start - 40, 0)
-    mark = " " * (start - left) + "^" * min(max(stop - start, 1), 30)
-    return ExpressionError(f"{message}\n    {text[left : left + 70]}\n    {mark}")
-
-
 class _Parser:
-    def __init__(self, text: str, scope: Scope, arguments: dict[str, Node]) -> None:
+    def __init__(self, text: syntax.Text, scope: Scope, arguments: dict[str, Node]) -> None:
         self.text = text
         self.scope = scope
         self.arguments = arguments  # of the operator whose definition this text is
 
-    def fault(self, message: str, at: ast.expr | ast.keyword) -> ExpressionError:
-        encoded = self.text.encode()  # the parser counts bytes
-        start, stop = (len(encoded[:i].decode()) for i in (at.col_offset, at.end_col_offset))
-        return _marked(message, self.text, start, stop)
-
     def node(self, tree: ast.expr, depth: int) -> Node:
         if depth > limits.EXPRESSION_DEPTH:
-            raise ExpressionError(_TOO_DEEP)
+            raise ExpressionError(TOO_DEEP)
         try:
             node = self._convert(tree, depth + 1)
         except UnknownNameError as error:
-            raise self.fault(str(error), tree) from None
-        if node.depth > limits.EXPRESSION_DEPTH:
-            raise ExpressionError(_TOO_DEEP)
+            raise self.text.fault(str(error), tree) from None
+        if node.depth > limits.EXPRESSION_DEPTH + 1:  # a name or a number is no level
+            raise ExpressionError(TOO_DEEP)
         return node
 
     def _convert(self, tree: ast.expr, depth: int) -> Node:
         match tree:
             case ast.Name(name):
                 return self.arguments.get(name) or self.scope.series(name)
+            case ast.Call(ast.Name(name)) if name in OPERATORS:
+                return self._operator(name, tree, depth)
+            case ast.Call(ast.Name("col")):
+                (column,) = self.text.arguments(tree, 'col("name")', ["name"]).values()
+                return self.scope.series(self.text.word(column))
+            case ast.Call(ast.Name("of")):
+                given = self.text.arguments(tree, 'of(x, "SYMBOL")', ["x", "symbol"])
+                symbol = self.scope.member(SYMBOL, self.text.word(given["symbol"]))
+                return Node(OF, (self.node(given["x"], depth),), (symbol,))
             case ast.Call(ast.Name(name)):
-                return self._call(name, tree, depth)
+                return self._own_function(name, tree, depth)
             case ast.Constant(int() | float() as value) if abs(value) < 1e308:
                 return constant(value)
             case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
@@ -147,85 +115,140 @@ class _Parser:
                 factor = constant(-1 if isinstance(sign, ast.USub) else 1)
                 return _apply("*", factor, self.node(operand, depth))
             case ast.UnaryOp(ast.Not(), operand):
-                return _apply("==", self.node(operand, depth), constant(0))
+                return _not(self.node(operand, depth))
             case ast.BoolOp(sign, values):
-                nodes = [self.node(value, depth) for value in values]
-                return reduce(lambda x, y: _apply(_SIGNS[type(sign)], x, y), nodes)
+                return _joined(_SIGNS[type(sign)], [self.node(value, depth) for value in values])
+            case ast.Compare(
+                left, [ast.Eq() | ast.NotEq() | ast.In() | ast.NotIn() as sign], [right]
+            ):
+                return self._equality(left, sign, right, depth)
             case ast.Compare(left, signs, rights) if all(type(s) in _SIGNS for s in signs):
                 sides = [self.node(side, depth) for side in (left, *rights)]
                 tests = [_apply(_SIGNS[type(s)], *sides[i : i + 2]) for i, s in enumerate(signs)]
-                return reduce(lambda x, y: _apply("and", x, y), tests)
-        raise self.fault(
-            "expected numbers, names, function calls, + - * / **, comparisons, and, or, not", tree
-        )
+                return _joined("and", tests)
+        raise self.text.fault(_FORMS + syntax_hint(self.text.text), tree)
 
-    def _call(self, name: str, call: ast.Call, depth: int) -> Node:
-        if name == "col":
-            (column,) = self._arguments(call, 'col("name")', ["name"]).values()
-            return self.scope.series(self._word(column))
-        if name == OF:
-            given = self._arguments(call, 'of(x, "SYMBOL")', ["x", "symbol"])
-            self.scope.check_symbol(symbol := self._word(given["symbol"]))
-            return Node(OF, (self.node(given["x"], depth),), (symbol,))
-        if not (operator := OPERATORS.get(name)):
-            functions = [known for known, entry in OPERATORS.items() if entry.description]
-            hint = suggest(name, [*functions, OF, "col"])
-            raise self.fault(f"unknown function '{name}'.{hint}", call.func)
+    def _equality(self, left: ast.expr, sign: ast.cmpop, right: ast.expr, depth: int) -> Node:
+        """`x == 1`, `month() in (1, 2)`, `symbol == "SPY"`, and their opposites."""
+        is_list = isinstance(sign, ast.In | ast.NotIn)
+        if not is_list and _is_text(left):
+            left, right = right, left
+        choices = _items(right) if is_list else [right]
+        if not choices:
+            raise self.text.fault("expected at least one value", right)
+        if any(map(_is_text, choices)) or self._is_category(left):
+            category = self._category(left)
+            names = {self.scope.member(category, self.text.word(choice)) for choice in choices}
+            test = Node(MEMBER, options=(category, *sorted(names)))
+        else:
+            x = self.node(left, depth)
+            test = _joined("or", [_apply("==", x, self.node(y, depth)) for y in choices])
+        return _not(test) if isinstance(sign, ast.NotEq | ast.NotIn) else test
 
-        required = [*operator.inputs, *(n.name for n in operator.numbers if n.default is None)]
+    def _is_category(self, tree: ast.expr) -> bool:
+        return isinstance(tree, ast.Name) and self.scope.is_category(tree.id)
+
+    def _category(self, tree: ast.expr) -> str:
+        match tree:
+            case ast.Call(ast.Name("col"), [inner]):
+                tree = inner
+        if (name := self.text.word(tree)) != SYMBOL:
+            self.scope.check_group(name)
+        return name
+
+    def _operator(self, name: str, call: ast.Call, depth: int) -> Node:
+        operator = OPERATORS[name]
+        inputs = list(operator.inputs)
+        if name == NEUTRALIZE:
+            inputs[1:] = [f"exposure{number}" for number in range(1, len(call.args))]
+        required = [*inputs, *(n.name for n in operator.numbers if n.default is None)]
         optional = [n.name for n in operator.numbers if n.default is not None]
-        optional += ["by"] if operator.reach == "bar" else []
-        given = self._arguments(call, operator.signature(name), required, optional)
-        inputs = tuple(self.node(given[key], depth) for key in operator.inputs)
-        if operator.reach == "cell":
-            return _apply(name, *inputs)
+        optional += {"bar": ["by"], "clock": ["zone"]}.get(operator.reach, [])
+        given = self.text.arguments(call, operator.signature(name), required, optional)
+        nodes = tuple([self.node(given[key], depth) for key in inputs])
         numbers = [self._number(name, n, given.get(n.name), depth) for n in operator.numbers]
+        match operator.reach:
+            case "cell":
+                return _apply(name, *nodes)
+            case "bar":
+                keys = (
+                    [self._key(key, depth) for key in _items(given["by"])] if "by" in given else []
+                )
+                return Node(name, (*nodes, *keys), (len(nodes), *numbers))
+            case "clock":
+                return Node(name, options=(self._zone(given["zone"]) if given else None,))
+            case "period" if any(node.operator in PERIODS for node in in_order(nodes)):
+                raise self.text.fault(f"{name}() cannot have {', '.join(PERIODS)} inside it", call)
+            case "period" | "countdown":
+                return Node(name, nodes, (self.scope.calendar,))
         if isinstance(operator.definition, str):
-            return self._expand(operator, operator.definition, inputs, numbers, call)
-        options: list[Option] = list(numbers)
-        if operator.reach == "bar":
-            options.append(self._word(given["by"]) if "by" in given else None)
-            if "by" in given:
-                self.scope.check_group(str(options[-1]))
-        return Node(name, inputs, tuple(options))
+            return self._expand(operator, operator.definition, nodes, numbers, call)
+        return Node(name, nodes, tuple(numbers))
 
-    def _arguments(
-        self, call: ast.Call, signature: str, required: list[str], optional: Collection[str] = ()
-    ) -> dict[str, ast.expr]:
-        names = [*required, *optional]
-        given = dict(zip(names, call.args, strict=False))
-        for keyword in call.keywords:
-            if keyword.arg not in names or keyword.arg in given:
-                raise self.fault(f"expected {signature}; '{keyword.arg}' does not fit", keyword)
-            given[keyword.arg] = keyword.value
-        if len(call.args) > len(names) or not set(required) <= set(given):
-            count = len(call.args) + len(call.keywords)
-            raise self.fault(f"expected {signature}; got {count} argument(s)", call)
-        return given
+    def _key(self, tree: ast.expr, depth: int) -> Node:
+        """What `by=` makes groups of: a column of `data.groups`, or an expression."""
+        if _is_text(tree) or self._is_category(tree):
+            self.scope.check_group(name := self.text.word(tree))
+            return Node(GROUP, options=(name,))
+        if isinstance(tree, ast.Name):
+            try:
+                key = self.scope.series(tree.id)
+            except UnknownNameError:
+                self.scope.check_group(tree.id)  # which is the likelier meaning
+                raise
+        else:
+            key = self.node(tree, depth)
+        if key.operator == CONSTANT:
+            message = (
+                "this works across symbols, so it takes groups here, and no window. Over a "
+                "symbol's own past there are ts_rank(x, n), zscore(x, n), sma(x, n) and others."
+            )
+            raise self.text.fault(message, tree)
+        return key
+
+    def _zone(self, tree: ast.expr) -> str:
+        if (zone := self.text.word(tree)) not in (zones := _zones()):
+            raise self.text.fault(f"no time zone is called '{zone}'.{suggest(zone, zones)}", tree)
+        return zone
+
+    def _own_function(self, name: str, call: ast.Call, depth: int) -> Node:
+        try:
+            code = self.scope.function(name)
+        except UnknownNameError as error:
+            raise self.text.fault(str(error), call.func) from None
+        inputs: list[Node] = []
+        arguments: list[Argument] = []
+        given = [*((None, tree) for tree in call.args), *((k.arg, k.value) for k in call.keywords)]
+        for keyword, tree in given:
+            if _is_text(tree):
+                arguments.append((keyword, self.text.word(tree)))
+            elif (node := self.node(tree, depth)).operator == CONSTANT:
+                is_whole = node.number.is_integer()
+                arguments.append((keyword, int(node.number) if is_whole else node.number))
+            else:
+                arguments.append((keyword, None))
+                inputs.append(node)
+        if not inputs and not isinstance(self.scope, AnyNames):
+            raise self.text.fault(f"{name} needs a series to work on, such as close", call)
+        return Node(PYTHON, tuple(inputs), (Call(code, tuple(arguments), name),))
 
     def _number(self, name: str, number: Number, tree: ast.expr | None, depth: int) -> float:
         if tree is None:
-            return float(number.default or 0)
+            return int(number.default or 0) if number.whole else float(number.default or 0)
         node = self.node(tree, depth)
         if isinstance(self.scope, AnyNames) and node.operator != CONSTANT:
             return number.least  # it may be a parameter
         pairwise = f" For two values, use {name}imum(x, y)." if name in ("min", "max") else ""
         if node.operator != CONSTANT:
-            raise self.fault(f"{number.name} must be a number or a parameter.{pairwise}", tree)
+            raise self.text.fault(f"{number.name} must be a number or a parameter.{pairwise}", tree)
         value = node.number
         if value < 0 and number.whole:
-            raise self.fault(f"{name} with a negative {number.name} would look ahead", tree)
+            raise self.text.fault(f"{name} with a negative {number.name} would look ahead", tree)
         if not number.least <= value <= number.most or (number.whole and value % 1):
             kind = f"from {number.least:g} to {number.most:g}"
             kind = f"a whole number of {number.least:g} or more" if number.whole else kind
-            raise self.fault(f"{number.name} must be {kind}; got {value:g}.{pairwise}", tree)
+            raise self.text.fault(f"{number.name} must be {kind}; got {value:g}.{pairwise}", tree)
         return int(value) if number.whole else value
-
-    def _word(self, tree: ast.expr) -> str:
-        match tree:
-            case ast.Name(word) | ast.Constant(str() as word):
-                return word
-        raise self.fault("expected a name, in quotes if it is not a plain word", tree)
 
     def _expand(
         self,
@@ -240,8 +263,28 @@ class _Parser:
         arguments |= {n.name: constant(v) for n, v in zip(operator.numbers, numbers, strict=True)}
         for name in sorted(set(names_in(definition)) - set(arguments)):
             if self.scope.series(name).operator not in (FIELD, AnyNames.UNKNOWN):
-                raise self.fault(f"this needs the price field '{name}'", call)
-        return _Parser(definition, self.scope, arguments).node(_tree(definition), 0)
+                raise self.text.fault(f"this needs the price field '{name}'", call)
+        text = syntax.read(definition)
+        return _Parser(text, self.scope, arguments).node(text.tree, 0)
+
+
+_zones = lru_cache(zoneinfo.available_timezones)
+
+
+def _is_text(tree: ast.expr) -> bool:
+    return isinstance(tree, ast.Constant) and isinstance(tree.value, str)
+
+
+def _items(tree: ast.expr) -> list[ast.expr]:
+    return tree.elts if isinstance(tree, ast.Tuple | ast.List | ast.Set) else [tree]
+
+
+def _not(node: Node) -> Node:
+    return _apply("==", node, constant(0))
+
+
+def _joined(sign: str, nodes: list[Node]) -> Node:
+    return reduce(lambda x, y: _apply(sign, x, y), nodes)
 
 
 def _apply(name: str, *inputs: Node) -> Node:

@@ -1,13 +1,23 @@
 """A parsed expression. Equal sub-expressions are equal nodes, so each is computed once."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from netedge.runtime.tasks import content_key
 
-Option = float | str | None
+Option = object
+"""A number, a word, or anything else whose `repr` is its content."""
 
 # The leaves. Each has one option: the number, or the name of a price field or file column.
 CONSTANT, FIELD, COLUMN = "constant", "field", "column"
+GROUP = "group"
+"""The codes of the column of `data.groups` that is its option, for `by`."""
+MEMBER = "member"
+"""Whether the first option, `symbol` or a column of `data.groups`, is one of the others."""
+SYMBOL = "symbol"
+OF = "of"
+"""`of(x, "SPY")`: one symbol's `x`, for all symbols."""
+PYTHON = "python"
+"""A call of the user's own function. Its option is a `functions.Call`."""
 
 
 class Node:
@@ -36,20 +46,25 @@ class Node:
     @property
     def number(self) -> float:
         """The value of a constant."""
-        return float(self.options[0] or 0.0)
+        (value,) = self.options
+        assert isinstance(value, float)
+        return value
 
 
 def constant(value: float) -> Node:
     return Node(CONSTANT, options=(float(value),))
 
 
-def in_order(roots: Iterable[Node]) -> list[Node]:
-    """Every node under `roots`, once, with inputs before the nodes that read them."""
+def in_order(roots: Iterable[Node], leaves: Collection[str] = ()) -> list[Node]:
+    """Every node under `roots`, once, with inputs before the nodes that read them.
+
+    What lies under the operators in `leaves` is left out.
+    """
     seen: dict[str, Node] = {}
 
     def visit(node: Node) -> None:
         if node.key not in seen:
-            for child in node.inputs:
+            for child in () if node.operator in leaves else node.inputs:
                 visit(child)
             seen[node.key] = node
 

@@ -1,6 +1,7 @@
 """The `features` and `label` sections of the config."""
 
 from graphlib import CycleError, TopologicalSorter
+from keyword import iskeyword
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -8,6 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from netedge.core.errors import suggest
 from netedge.core.settings import Settings, absolute_path, listed
 from netedge.features.expression import Expression, names_in
+from netedge.features.scope import BUILT_IN
+from netedge.runtime.user_code import Reference
 
 BUILT_IN_SETS = ("price", "ohlcv")
 DEFAULT_HORIZON = 21
@@ -33,6 +36,14 @@ def _without_cycles(definitions: dict[str, str]) -> dict[str, str]:
     return definitions
 
 
+def _function_name(name: str) -> str:
+    if name in BUILT_IN:
+        raise ValueError(f"'{name}' is a built-in function; choose another name")
+    if not name.isidentifier() or iskeyword(name):
+        raise ValueError(f"an expression could not call '{name}'; choose a plain word")
+    return name
+
+
 Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
 Definitions = Annotated[dict[str, Expression], AfterValidator(_without_cycles)]
 SetNames = Annotated[
@@ -47,6 +58,9 @@ class Features(Settings):
         "Default: none if `data.features` is given, else `price`.",
     )
     define: Definitions = Field({}, description="More features, as `name: expression`.")
+    functions: dict[Annotated[str, AfterValidator(_function_name)], Reference] = Field(
+        {}, description="Your own functions for expressions, as `name: FILE.py:FUNCTION`."
+    )
     exclude: Names = Field((), description="Features that models do not get.")
 
 

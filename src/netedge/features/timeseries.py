@@ -6,11 +6,13 @@ missing value is in it.
 
 from collections.abc import Callable
 
-import bottleneck
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Floats, Ints, divide
+from netedge.core.arrays import Bools, Floats, divide, finite, last_true
+from netedge.features import rolling
+
+_COUNTED_BARS = 127  # twice this fits a byte
 
 
 def lag(x: Floats, n: int) -> Floats:
@@ -27,23 +29,103 @@ def ret(x: Floats, n: int) -> Floats:
 
 
 def sma(x: Floats, n: int) -> Floats:
-    return _exact_where_steady(bottleneck.move_mean(x, n), x, n, times=1)
+    rolling.sums(x, n, True, out := _windows(x, n))
+    return out
 
 
 def total(x: Floats, n: int) -> Floats:
-    return _exact_where_steady(bottleneck.move_sum(x, n), x, n, times=n)
+    rolling.sums(x, n, False, out := _windows(x, n))
+    return out
 
 
-def std(x: Floats, n: int) -> Floats:
-    return _exact_where_steady(bottleneck.move_std(x, n, ddof=1), x, n, times=0)
+def product(x: Floats, n: int) -> Floats:
+    """By doubling: a window of 13 is the product of windows of 1, 4 and 8."""
+    out, covered = np.ones_like(x), 0
+    for size in (1 << bit for bit in range(n.bit_length())):
+        if n & size:
+            out *= lag(x, covered)
+            covered += size
+        x = x * lag(x, size)
+    return finite(out)
 
 
 def ema(x: Floats, n: int) -> Floats:
-    return _by_polars(x, lambda c: c.ewm_mean(span=n, adjust=False, min_samples=n))
+    rolling.smooth(x, n, 2 / (n + 1), out := np.empty_like(x))
+    return out
 
 
 def wilder(x: Floats, n: int) -> Floats:
-    return _by_polars(x, lambda c: c.ewm_mean(alpha=1 / n, adjust=False, min_samples=n))
+    rolling.smooth(x, n, 1 / n, out := np.empty_like(x))
+    return out
+
+
+def greatest(x: Floats, n: int) -> Floats:
+    rolling.peaks(x, n, False, out := _windows(x, n))
+    return out
+
+
+def least(x: Floats, n: int) -> Floats:
+    return -greatest(-x, n)
+
+
+def argmax(x: Floats, n: int) -> Floats:
+    rolling.peaks(x, n, True, out := _windows(x, n))
+    return out
+
+
+def argmin(x: Floats, n: int) -> Floats:
+    return argmax(-x, n)
+
+
+def comoment(x: Floats, y: Floats, n: int, *, statistic: str) -> Floats:
+    rolling.comoments(x, y, n, statistic, out := _windows(x, n))
+    return out
+
+
+def var(x: Floats, n: int) -> Floats:
+    return comoment(x, x, n, statistic="cov")
+
+
+def std(x: Floats, n: int) -> Floats:
+    return np.sqrt(var(x, n))
+
+
+def zscore(x: Floats, n: int) -> Floats:
+    return comoment(x, x, n, statistic="zscore")
+
+
+def skew(x: Floats, n: int) -> Floats:
+    return comoment(x, x, n, statistic="skew")
+
+
+def kurt(x: Floats, n: int) -> Floats:
+    return comoment(x, x, n, statistic="kurt")
+
+
+def slope(x: Floats, n: int) -> Floats:
+    return comoment(x, _time(x), n, statistic="beta")
+
+
+def decay_linear(x: Floats, n: int) -> Floats:
+    """Weights that rise in a straight line are equal weights, and a multiple of the slope's."""
+    return sma(x, n) + slope(x, n) * ((n - 1) / 6) if n > 1 else x
+
+
+def residual(x: Floats, n: int) -> Floats:
+    return comoment(x, _time(x), n, statistic="residual")
+
+
+def r_squared(x: Floats, n: int) -> Floats:
+    return np.square(comoment(x, _time(x), n, statistic="corr"))
+
+
+def mad(x: Floats, n: int) -> Floats:
+    """Each window has its own mean, so no window can share another's work."""
+    latest, out = x[:, n - 1 :], _windows(x, n)
+    places = [x[:, start : start + latest.shape[1]] for start in range(n)]
+    mean = sum(values - latest for values in places) / n
+    out[:, n - 1 :] = sum(np.abs(values - latest - mean) for values in places) / n
+    return out
 
 
 def quantile(x: Floats, n: int, q: float) -> Floats:
@@ -51,53 +133,53 @@ def quantile(x: Floats, n: int, q: float) -> Floats:
 
 
 def ts_rank(x: Floats, n: int) -> Floats:
-    return _by_polars(x, lambda c: c.rolling_rank(n, "average") / n)
+    if n > _COUNTED_BARS:  # Polars keeps a window in order, which pays only where it is long
+        return _by_polars(x, lambda c: c.rolling_rank(n, "average") / n)
+    latest = x[:, n - 1 :]
+    halves = np.full(latest.shape, 2, np.uint8)  # two for each smaller value, one for each tie
+    for start in range(n - 1):
+        earlier = x[:, start : start + latest.shape[1]]
+        halves += (earlier < latest).view(np.uint8)
+        halves += (earlier <= latest).view(np.uint8)
+    out = total(x - x, n)  # 0, or missing
+    out[:, n - 1 :] += halves / (2 * n)
+    return out
 
 
-def cov(x: Floats, y: Floats, n: int) -> Floats:
-    x, y = _from_first(x), _from_first(y)
-    moment = (sma(x * y, n) - sma(x, n) * sma(y, n)) * (n / (n - 1))
-    for series in (x, y):
-        moment.flat[_steady(series, n)] *= 0
-    return moment
+def bars_since(condition: Floats) -> Floats:
+    latest = last_true(_holds(condition), axis=1)
+    return np.where(latest >= 0, np.arange(latest.shape[1]) - latest, np.nan)
 
 
-def slope(x: Floats, n: int) -> Floats:
-    time = np.zeros_like(x) + np.arange(x.shape[1])
-    return cov(x, time, n) / (n * (n + 1) / 12)
+def value_when(condition: Floats, x: Floats) -> Floats:
+    latest = last_true(_holds(condition), axis=1)
+    return np.where(latest >= 0, np.take_along_axis(x, latest, axis=1), np.nan)
 
 
-def skew(x: Floats, n: int) -> Floats:
-    x = _from_first(x)
-    mean, variance = sma(x, n), std(x, n) ** 2 * ((n - 1) / n)
-    third = sma(x * x * x, n) - mean * (3 * variance + mean * mean)
-    return divide(third * (np.sqrt(n * (n - 1)) / (n - 2)), variance * np.sqrt(variance))
+def ffill(x: Floats, limit: int) -> Floats:
+    known = 1.0 - np.isnan(x)
+    return np.where(bars_since(known) <= limit, value_when(known, x), np.nan)
 
 
-def _exact_where_steady(result: Floats, x: Floats, n: int, *, times: int) -> Floats:
-    steady = _steady(x, n)
-    result.flat[steady] = x.flat[steady] * times
-    return result
+def latch(on: Floats, off: Floats) -> Floats:
+    is_on = last_true(_holds(on), axis=1) > last_true(_holds(off), axis=1)
+    begun = np.logical_or.accumulate(~np.isnan(on + off), axis=1)
+    return np.where(begun, is_on, np.nan)
 
 
-def _steady(x: Floats, n: int) -> Ints:
-    """Flat indices of windows that hold one value throughout.
-
-    Running sums leave rounding dust there, which a ratio or a crossover would take for a signal.
-    """
-    if n == 1:
-        return np.arange(x.size)
-    repeats = np.zeros(x.shape, bool)
-    np.equal(x[:, 1:], x[:, :-1], out=repeats[:, 1:])
-    at = np.flatnonzero(repeats)
-    ends = at[n - 2 :]
-    return np.compress(ends - at[: ends.size] == n - 2, ends)
+def _holds(condition: Floats) -> Bools:
+    return np.abs(condition) > 0
 
 
-def _from_first(x: Floats) -> Floats:
-    """Less each symbol's first value, so that products of large numbers do not cancel."""
-    first = np.take_along_axis(x, np.isnan(x).argmin(axis=1, keepdims=True), axis=1)
-    return x - first
+def _windows(x: Floats, n: int) -> Floats:
+    """An array to fill from the first full window on."""
+    out = np.empty_like(x)
+    out[:, : n - 1] = np.nan
+    return out
+
+
+def _time(x: Floats) -> Floats:
+    return np.zeros_like(x) + np.arange(x.shape[1])
 
 
 def _by_polars(x: Floats, window: Callable[[pl.Expr], pl.Expr]) -> Floats:

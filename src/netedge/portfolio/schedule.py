@@ -3,13 +3,13 @@
 from typing import Annotated, Any
 
 import numpy as np
-import polars as pl
 from pydantic import PlainValidator, WithJsonSchema
 
 from netedge.core.arrays import Ints
 from netedge.core.errors import suggest
 from netedge.core.span import Span, positive_span
 from netedge.data.panel import Panel
+from netedge.data.sessions import period_ends
 
 ON_SIGNAL = "on_signal"
 _PERIODS = {
@@ -66,8 +66,7 @@ def decision_bars(
     elif period.unit:
         # A period that ended before the window may be due within it.
         since = range(int(full[max(first - offset, 0)]), bars.stop)
-        due = np.searchsorted(full, _period_ends(panel, since, period, following), "right") - 1
-        due += offset
+        due = np.searchsorted(full, period_ends(panel, since, period, following)) + offset
     else:
         ends = np.arange(bars.start, bars.stop, period.count)
         due = np.searchsorted(full, ends, "right") - 1 + offset % period.count
@@ -78,13 +77,3 @@ def decision_bars(
 
 def _period(rebalance: int | str) -> Span:
     return _PERIODS.get(str(rebalance)) or Span.parse(rebalance)
-
-
-def _period_ends(panel: Panel, bars: range, period: Span, following: np.datetime64 | None) -> Ints:
-    # One bar more, to tell whether the window's last bar ends its period.
-    times = panel.timestamps[bars.start : bars.stop + 1]
-    if following is not None:
-        times = np.append(times, following.astype(times.dtype))
-    starts = pl.Series(times).dt.truncate(period.duration()).to_numpy()
-    ends = np.append(starts[1:] != starts[:-1], True)[: len(bars)]
-    return np.flatnonzero(ends) + bars.start

@@ -3,11 +3,11 @@
 import math
 from typing import Literal
 
-import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Bools, Floats, Ints, divide, finite, slices
 from netedge.runtime.tasks import on_threads
+from netedge.stats.ranks import rank_correlations, rank_rows
 
 IC_MIN_SYMBOLS = 5
 IMPLAUSIBLE, LEAST_T = 0.2, 4.0
@@ -15,19 +15,39 @@ IMPLAUSIBLE, LEAST_T = 0.2, 4.0
 sample, or a thousand honest columns, raise nothing by chance."""
 BATCH_CELLS = 100_000
 """Ranked at once: few enough to stay near the processor."""
+_LARGEST = np.finfo(float).max
 
 Method = Literal["spearman", "pearson"]
 
 
 def average_ranks(values: Floats) -> Floats:
     """Ranks from 1, ties averaged; missing values stay missing."""
-    missing = np.isnan(values)
-    if has_gaps := missing.any():  # one NaN would turn off NumPy's vectorised sort
-        values = np.where(missing, np.inf, np.minimum(values, np.finfo(values.dtype).max))
-    ranks: Floats = bottleneck.rankdata(values, axis=-1)
-    if has_gaps:
-        np.copyto(ranks, np.nan, where=missing)
-    return ranks
+    rows = _as_rows(values)
+    rank_rows(rows, _near_order(rows), ranks := np.empty(rows.shape))
+    return ranks.reshape(values.shape)
+
+
+def _as_rows(values: Floats) -> Floats:
+    return np.ascontiguousarray(values, float).reshape(
+        math.prod(values.shape[:-1]), values.shape[-1]
+    )
+
+
+def _near_order(rows: Floats) -> Ints:
+    """`argsort`, but for values that differ only in their last bits.
+
+    Those bits carry each value's column through a plain sort, which is twice as quick.
+    """
+    column_bits = (1 << rows.shape[1].bit_length()) - 1
+    # A sort would lose the bits of a NaN, and an infinity would become one.
+    keys = np.fmin(rows, _LARGEST)
+    np.maximum(keys, -_LARGEST, out=keys)
+    bits = keys.view(np.int64)
+    bits &= ~column_bits
+    bits |= np.arange(rows.shape[1])
+    keys.sort()
+    bits &= column_bits
+    return bits
 
 
 def information_coefficient(scores: Floats, labels: Floats, method: Method = "spearman") -> Floats:
@@ -37,23 +57,31 @@ def information_coefficient(scores: Floats, labels: Floats, method: Method = "sp
     """
     if scores.shape[-1] < IC_MIN_SYMBOLS:
         return np.full(scores.shape[:-1], np.nan)
+    correlation = _spearman if method == "spearman" else _pearson
     if scores.ndim < 2 or scores.size <= BATCH_CELLS:
-        return _correlation(scores, labels, method)
+        return correlation(scores, labels)
     *shape, n_bars, n_symbols = scores.shape
     labels = np.broadcast_to(labels, (*labels.shape[:-2], n_bars, n_symbols))
     parts = on_threads(
-        lambda bars: _correlation(scores[..., bars, :], labels[..., bars, :], method),
+        lambda bars: correlation(scores[..., bars, :], labels[..., bars, :]),
         slices(n_bars, BATCH_CELLS // (math.prod(shape) * n_symbols)),
     )
     return np.concatenate(list(parts), axis=-1)
 
 
-def _correlation(scores: Floats, labels: Floats, method: Method) -> Floats:
-    unlabelled = np.isnan(labels)
-    missing = np.isnan(scores) | unlabelled
-    x = _deviations(scores, missing, method)
-    y = _deviations(labels, unlabelled if (missing == unlabelled).all() else missing, method)
+def _spearman(scores: Floats, labels: Floats) -> Floats:
+    if labels.shape != scores.shape[scores.ndim - labels.ndim :]:
+        scores, labels = np.broadcast_arrays(scores, labels)
+    x, y = _as_rows(scores), _as_rows(labels)
+    out = np.empty(len(x))
+    rank_correlations(x, _near_order(x), y, _near_order(y), IC_MIN_SYMBOLS, out)
+    return out.reshape(scores.shape[:-1])
+
+
+def _pearson(scores: Floats, labels: Floats) -> Floats:
+    missing = np.isnan(scores) | np.isnan(labels)
     count = missing.shape[-1] - missing.sum(axis=-1)
+    x, y = (_deviations(values, missing, count) for values in (scores, labels))
     return np.where(count >= IC_MIN_SYMBOLS, cosine(x, y), np.nan)
 
 
@@ -63,20 +91,12 @@ def cosine(x: Floats, y: Floats) -> Floats:
     return divide(np.vecdot(x, y), finite(np.asarray(np.sqrt(np.vecdot(x, x) * np.vecdot(y, y)))))
 
 
-def _deviations(values: Floats, missing: Bools, method: Method) -> Floats:
-    """Values or their ranks, less their mean; 0 where missing."""
-    if has_gaps := missing.any():
-        values = np.where(missing, np.nan, values)
-    if method == "spearman":
-        values = average_ranks(values)
-    else:  # measured from the largest, so that equal values have exactly their own mean
-        values = values - np.fmax.reduce(values, axis=-1, keepdims=True)
-    if not has_gaps:
-        values -= values.mean(axis=-1, keepdims=True)
-        return values
-    values -= np.expand_dims(bottleneck.nanmean(values, axis=-1), -1)
-    np.copyto(values, 0, where=missing)
-    return values
+def _deviations(values: Floats, missing: Bools, count: Ints) -> Floats:
+    """Values less their mean; 0 where missing."""
+    values = np.where(missing, np.nan, values)
+    # Measured from the largest, so that equal values have exactly their own mean.
+    values = np.where(missing, 0, values - np.fmax.reduce(values, axis=-1, keepdims=True))
+    return np.where(missing, 0, values - (values.sum(axis=-1) / np.maximum(count, 1))[..., None])
 
 
 def ordinal_ranks(scores: Floats) -> Ints:

@@ -18,9 +18,9 @@ from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.data.panel import Panel
 from netedge.data.readers.files import fingerprint
+from netedge.data.sessions import next_bar
 from netedge.data.settings import Source
 from netedge.data.sources.weights import read_holdings
-from netedge.portfolio.sessions import next_bar
 from netedge.store.run import Run
 from netedge.workflows.options import Options, resources_for
 from netedge.workflows.publish import input_tables, publish

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, Field
 
 from netedge.config.costs import Costs
+from netedge.config.events import Events
 from netedge.config.judging import Factors, Scorecard
 from netedge.config.strategy import Strategy
 from netedge.core.errors import InputError, listing, suggest
@@ -48,6 +49,7 @@ class Experiment(Settings):
     costs: Costs = Field(default_factory=Costs)
     scorecard: Scorecard = Field(default_factory=Scorecard)
     factors: Factors = Field(default_factory=Factors)
+    events: Events = Field(default_factory=Events)
     strategies: dict[str, Strategy] = Field(min_length=1)
 
     def portfolio_of(self, strategy: Strategy) -> Portfolio:

@@ -58,7 +58,7 @@ def cosine_waves(series: Floats, terms: int) -> Floats:
     return waves
 
 
-def student_p_value(t: float, degrees: int) -> float:
+def student_p_value(t: float, degrees: float) -> float:
     """Two-sided. SciPy has this too, but importing it would add a fifth of a second to a run."""
     if math.isnan(t) or degrees < 1:
         return math.nan

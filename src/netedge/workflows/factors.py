@@ -9,6 +9,7 @@ from netedge.analytics.screening.models import model_tables
 from netedge.analytics.screening.sample import ScreeningSample, sample_of_panel, sample_of_prices
 from netedge.analytics.screening.tables import normalize, profiles_of, screening_tables
 from netedge.config.load import Override, located
+from netedge.config.research import section_overrides
 from netedge.config.screening import PanelScreening, load_screening
 from netedge.store.run import Run
 from netedge.workflows.options import Options, resources_for
@@ -22,12 +23,7 @@ def screen(
 
     `settings` are keys of the `factors` section, such as `target`. None leaves one as it is.
     """
-    given = [
-        Override(("factors", key), value, f"--{key}", replaces=True)
-        for key, value in settings.items()
-        if value is not None
-    ]
-    config, document = load_screening(source, [*given, *overrides])
+    config, document = load_screening(source, [*section_overrides("factors", settings), *overrides])
     progress = options.progress
     with located(document), resources_for(options) as resources:
         if isinstance(config, PanelScreening):

@@ -1,0 +1,1 @@
+"""Event studies: what symbols earned around the bars on which something happened."""

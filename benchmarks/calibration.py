@@ -80,7 +80,7 @@ def study(seed: Seed, strategy: dict, *, rankings: int = 1, strength: float = 0.
             "seed": seed[-1],
             "data": {
                 "prices": str(folder / "prices.parquet"),
-                "features": {"path": str(folder / "ranks.parquet"), "max_age": MONTH},
+                "features": {"path": str(folder / "ranks.parquet"), "lag": 0, "max_age": MONTH},
             },
             "evaluation": {"n_splits": JUDGED_YEARS, "val_size": YEAR},
             "portfolio": {"rule": "top_n", "n": 8, "rebalance": MONTH},

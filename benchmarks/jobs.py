@@ -83,7 +83,8 @@ class Jobs:
 
     def _etf_study(self, *words: object, **settings) -> Command:
         prices, features = self._real("etfs.parquet"), self._derived("etf_features.parquet")
-        return bt("run", ETFS, "--prices", prices, *words, data__features=features, **settings)
+        source = f"{{path: {features}, sets_universe: true}}"
+        return bt("run", ETFS, "--prices", prices, *words, data__features=source, **settings)
 
     def _notebook(self) -> tuple[Command, ...]:
         files = self._real("etfs.parquet"), self._derived("etf_features.parquet")

@@ -24,7 +24,8 @@ def etf_study(shared, tmp_path_factory):
     features = tmp_path_factory.mktemp("etfs") / "features.parquet"
     table = runpy.run_path(str(shared / "peers/make_inputs.py"))["etf_features"]()
     table.write_parquet(features, compression="uncompressed")
-    return [f"data.prices={shared}/data/etfs.parquet", f"data.features={features}"]
+    source = f"{{path: {features}, sets_universe: true}}"
+    return [f"data.prices={shared}/data/etfs.parquet", f"data.features={source}"]
 
 
 @pytest.mark.parametrize(

@@ -8,21 +8,22 @@ from pydantic import BaseModel
 
 from netedge.backtest.dataset import load_dataset
 from netedge.backtest.study import Study
+from netedge.backtest.warmup import Strategies, WarmUp, after_warm_up
 from netedge.config.experiment import Experiment
 from netedge.config.strategy import PredictionsSource
 from netedge.core.arrays import Ints, as_slice
-from netedge.core.errors import ConfigError, InputError, Problem, listing
+from netedge.core.errors import InputError, listing
 from netedge.core.progress import Progress, Warn
 from netedge.data.inputs import Inputs, load_inputs
 from netedge.data.joins import Joined
-from netedge.data.panel import Panel
+from netedge.data.panel import DAY, Panel
 from netedge.data.samples.markets import SURVIVORS_ONLY
 from netedge.features.settings import DEFAULT_HORIZON
 from netedge.folds.fold import Fold, tested_bars
 from netedge.folds.frequency import periods_per_year
 from netedge.folds.walk_forward import DEFAULT_VAL_SIZE, walk_forward
 from netedge.ledger.market import check_fill, default_fill
-from netedge.stats.ranking import IC_MIN_SYMBOLS
+from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
 
 
 def read_inputs(experiment: Experiment, progress: Progress) -> Inputs:
@@ -40,10 +41,19 @@ def with_symbols_of(inputs: Inputs, experiment: Experiment) -> Experiment:
 
 
 def prepare(
-    experiment: Experiment, inputs: Inputs, warn: Warn, folds: tuple[Fold, ...] = ()
+    experiment: Experiment,
+    inputs: Inputs,
+    warn: Warn,
+    folds: tuple[Fold, ...] = (),
+    *,
+    strategies: Strategies | None = None,
+    not_before: WarmUp | None = None,
 ) -> Study:
-    """`folds` are taken as they are, in place of those of `evaluation`."""
-    _warn_of_default_horizon(experiment, inputs.panel, warn)
+    """`folds` are taken as they are, in place of those of `evaluation`.
+
+    Otherwise they start after the warm-up of `strategies`, by default the experiment's own, and
+    after `not_before`, that of other studies with which this one is compared.
+    """
     experiment = _with_defaults(experiment, inputs.panel)
     label, evaluation = experiment.label, experiment.evaluation
     purge = (label.horizon or 0) + (
@@ -54,23 +64,20 @@ def prepare(
         experiment = _with(experiment, evaluation=_with(evaluation, n_splits=len(whole)))
     dataset = load_dataset(experiment, inputs, warn)
     imported = [*dataset.predictions.values(), *dataset.weights.values()]
-    folds = folds or _shared_part(whole, imported, inputs.panel, warn)
-    study = Study(experiment, dataset, purge, folds[-(evaluation.max_folds or len(folds)) :])
+    warm_up = None
+    if not folds:
+        if strategies is None:
+            strategies = {name: [one] for name, one in experiment.strategies.items()}
+        folds = _shared_part(whole, imported, inputs.panel, warn)
+        folds = folds[-(evaluation.max_folds or len(folds)) :]
+        if strategies:
+            folds, warm_up = after_warm_up(experiment, dataset, folds, strategies, warn, not_before)
+    study = Study(experiment, dataset, purge, folds, warm_up)
     _check_validation_bars(study, warn)
     study.cost_model(warn=warn)  # so that a fault in the costs shows before any fitting
     if dataset.survivors_only:
         warn(SURVIVORS_ONLY)
     return study
-
-
-def _warn_of_default_horizon(experiment: Experiment, panel: Panel, warn: Warn) -> None:
-    scored = any(strategy.has_scores for strategy in experiment.strategies.values())
-    has_ic = scored and len(panel.symbols) >= IC_MIN_SYMBOLS
-    if has_ic and not panel.is_daily and not experiment.label.horizon:
-        warn(
-            f"IC is measured against the return over {DEFAULT_HORIZON} bars, which is the default "
-            "for daily bars, and these are not daily. Set label.horizon to the bars that you hold."
-        )
 
 
 def _with[Model: BaseModel](settings: Model, **values: Any) -> Model:
@@ -79,18 +86,12 @@ def _with[Model: BaseModel](settings: Model, **values: Any) -> Model:
 
 def _with_defaults(experiment: Experiment, panel: Panel) -> Experiment:
     label, evaluation, features = experiment.label, experiment.evaluation, experiment.features
-    fits = any(
-        s.model or (s.tune and "model" in s.tune.grid) for s in experiment.strategies.values()
-    )
-    if fits and not panel.is_daily and not label.horizon:
-        message = "the bars are not daily, so fitting needs label.horizon: how many bars ahead."
-        raise ConfigError(Problem(("label", "horizon"), message))
     fill = experiment.execution.fill or default_fill(panel)
     check_fill(panel, fill)
     default_sets = () if experiment.data.features else ("price",)
     return _with(
         experiment,
-        label=_with(label, horizon=label.horizon or DEFAULT_HORIZON),
+        label=_with(label, horizon=label.horizon or _default_horizon(experiment, panel)),
         features=_with(features, sets=default_sets if features.sets is None else features.sets),
         execution=_with(experiment.execution, fill=fill),
         evaluation=_with(
@@ -99,6 +100,21 @@ def _with_defaults(experiment: Experiment, panel: Panel) -> Experiment:
             val_size=(evaluation.val_size or DEFAULT_VAL_SIZE) if evaluation.has_folds else None,
         ),
     )
+
+
+def _default_horizon(experiment: Experiment, panel: Panel) -> int:
+    """About a month of bars; within the day, the shortest time between rebalances."""
+    if panel.is_daily:
+        return DEFAULT_HORIZON
+    if not panel.intraday:
+        return max(round(30 * DAY / panel.spacing), 1)
+    scored = [experiment.portfolio_of(s) for s in experiment.strategies.values() if s.has_scores]
+    schedules = {portfolio.schedule for portfolio in scored or [experiment.portfolio]}
+    gaps = [
+        np.diff(decision_bars(panel, range(panel.n_bars), schedule))
+        for schedule in schedules - {ON_SIGNAL}
+    ]
+    return min((int(np.median(apart)) for apart in gaps if apart.size), default=1)
 
 
 def _shared_part(
@@ -140,7 +156,7 @@ def _check_validation_bars(study: Study, warn: Warn) -> None:
     if not study.eligible[as_slice(bars)].any():
         raise InputError(
             f"No symbol is eligible on any validation bar ({span}). Check universe, and that "
-            "data.features covers those dates."
+            "any file with sets_universe covers those dates."
         )
     if (thin := np.flatnonzero(panel.thin[as_slice(bars)]) + bars.start).size:
         warn(

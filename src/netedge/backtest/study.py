@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netedge.backtest.dataset import Dataset
+from netedge.backtest.warmup import WarmUp
 from netedge.config.experiment import Experiment
 from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.progress import Warn
@@ -32,6 +33,8 @@ class Study:
     purge: int
     """The bars that a label takes to resolve."""
     folds: tuple[Fold, ...]
+    warm_up: WarmUp | None = None
+    """Why the folds start later than they otherwise would."""
 
     @property
     def inputs(self) -> Inputs:

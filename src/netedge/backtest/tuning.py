@@ -10,6 +10,7 @@ from netedge.backtest.runner import Runner, unscored
 from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
 from netedge.backtest.variants import FLAT, ThresholdsError, Variant
+from netedge.backtest.warmup import first_compared_bar
 from netedge.config.grid import Choice
 from netedge.config.strategy import Strategy, Tune
 from netedge.config.variation import tuning_variants
@@ -58,7 +59,8 @@ def tune(runner: Runner, name: str, strategy: Strategy, cost_model: CostModel) -
     assert settings
     choices, variants = resolve_grid(runner, name, tuning_variants(name, strategy), cost_model)
     fitted = bool(fitted_in(variant.signal for variant in variants))
-    pairs = [_spans(study, name, settings, fold, fitted=fitted) for fold in study.folds]
+    first = first_compared_bar(study.experiment, study.dataset, name, strategy)
+    pairs = [_spans(study, name, settings, fold, first, fitted=fitted) for fold in study.folds]
     # An isolated window is one fold's validation and the next one's training, and is traded once.
     spans = list(dict.fromkeys(span for pair in pairs for span in pair))
     at = np.array([[spans.index(span) for span in pair] for pair in pairs])
@@ -106,12 +108,16 @@ def resolve_grid(
 
 
 def _spans(
-    study: Study, name: str, settings: Tune, fold: Fold, *, fitted: bool
+    study: Study, name: str, settings: Tune, fold: Fold, first: int, *, fitted: bool
 ) -> tuple[_Span, _Span]:
-    """Where a fold's variants are judged, in sample and out of it."""
+    """Where a fold's variants are judged, in sample from the bar `first`, and out of it."""
     evaluation = study.experiment.evaluation
     is_cpcv = evaluation.scheme == "cpcv"
-    samples = [bars for bars in fold.train if len(bars) > 1] if is_cpcv else [fold.in_sample]
+    samples = [
+        warm
+        for bars in (fold.train if is_cpcv else [fold.in_sample])
+        if len(warm := range(max(bars.start, first), bars.stop)) > 1
+    ]
     if (size := sum(map(len, samples))) < 2 * (settings.inner_splits + 1 if fitted else 1):
         message = f"too little history: the training window for {study.panel.when(fold.test.start)}"
         raise ConfigError(Problem(("strategies", name, "tune"), f"{message} has {size} bars"))
@@ -137,7 +143,7 @@ def _spans(
             "Raise train_size, or lower inner_splits, label.horizon or embargo."
         )
         raise ConfigError(Problem(("strategies", name, "tune"), message))
-    tested = range(inner[0].test.start, fold.in_sample.stop)
+    tested = range(max(inner[0].test.start, first), fold.in_sample.stop)
     return (window(tested, inner, fold.in_sample),), outside
 
 

@@ -92,8 +92,9 @@ def with_prices(
     members = panel.priced & np.isin(panel.symbols, traded)
     if panel.implied is not None:
         members &= ~panel.implied
-    for joined in features:
-        members &= joined.row >= 0
+    for source, joined in zip(data.features, features, strict=True):
+        if source.sets_universe:
+            members &= joined.row >= 0
     if universe.membership:
         members &= read_membership(universe.membership, panel, warn)
     return Inputs(

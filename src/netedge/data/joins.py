@@ -19,6 +19,7 @@ from netedge.data.readers.tables import Request, read, refuse_conflicts, symbols
 from netedge.data.settings import DatedSource, Source
 
 _READ_CELLS = 16_000_000  # how much of a wide file is in memory at once
+_RECENT_DATES = 101  # of a file, which tell its usual gap
 _FOR_GOOD = Span(900, "Y")
 _NO_TIME = np.timedelta64(0, "us")
 
@@ -231,8 +232,30 @@ def _expiry(
     start = published + np.where((stop > 0) & waited, delay, _NO_TIME)
     if max_age:
         return np.searchsorted(bar_times, max_age.shift(start), side="right")
-    spacing = own_spacing(published, columns, bar_times[-1])
-    if spacing <= bar_spacing * 1.2:
-        return stop
-    expiry: Ints = np.maximum(stop, np.searchsorted(bar_times, start + spacing * 1.5, side="right"))
-    return expiry
+    times, spacings = _spacing_so_far(published, columns)
+    if not times.size:
+        return np.full(len(first), len(bar_times))
+    spacing = spacings[np.maximum(np.searchsorted(times, published, side="right") - 1, 0)]
+    slow = np.flatnonzero(spacing > bar_spacing * 1.2)
+    expiry = np.searchsorted(bar_times, start[slow] + spacing[slow] * 1.5, side="right")
+    stop[slow] = np.maximum(stop[slow], expiry)
+    # Until some symbol has a second row, nothing shows how long a row lasts.
+    early = np.flatnonzero(published < times[0])
+    stop[early] = np.maximum(stop[early], np.searchsorted(bar_times, times[0]))
+    return stop
+
+
+def _spacing_so_far(
+    published: Times, columns: NDArray[Any]
+) -> tuple[Times, NDArray[np.timedelta64]]:
+    """Each time at which a row replaces another, and the usual gap between rows as known then."""
+    gaps = np.diff(published)
+    follows = (np.diff(columns) == 0) & (gaps > _NO_TIME)
+    usual = (
+        pl.DataFrame({"time": published[1:][follows], "gap": gaps[follows].view(np.int64)})
+        .group_by("time")
+        .agg(pl.col("gap").quantile(0.5, "lower"))
+        .sort("time")
+        .with_columns(pl.col("gap").rolling_quantile(0.5, "lower", _RECENT_DATES, min_samples=1))
+    )
+    return usual["time"].to_numpy(), usual["gap"].cast(pl.Int64).to_numpy().view("timedelta64[us]")

@@ -8,12 +8,14 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from netedge.core.arrays import Bools, Floats, Ints, Times, as_slice, forward_fill
+from netedge.core.arrays import Bools, Floats, Ints, Times, as_slice, forward_fill, last_true
 
 DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 
 HALT_BARS = 5
 """A symbol that is unpriced only within this many final bars is halted, not ended."""
+
+_LONGEST_HOLIDAY = 10 * DAY
 
 Zone = Literal["none", "utc", "local"]
 """What a file's times say of their zone: nothing, that they are UTC, or a local offset."""
@@ -39,6 +41,8 @@ class Panel:
     row of their own. A symbol is not eligible there."""
     complete_at: Times | None = None
     """(bars,) when each close is known at the earliest, where that is after its timestamp."""
+    upcoming: Times | None = None
+    """The times of the bars that are due after the last, where they are known."""
     zone: Zone = "none"
     outside: int | None = None
     """The column of a benchmark that came from a file of its own."""
@@ -80,17 +84,18 @@ class Panel:
 
     @cached_property
     def thin(self) -> Bools:
-        """(bars,) on which under half of the live symbols are priced."""
-        listed = self.last_priced >= 0
-        priced = self.priced.sum(axis=1)
-        if self.outside is not None:
-            listed[self.outside] = False
-            priced -= self.priced[:, self.outside]
-        starts = self.priced.argmax(axis=0)[listed]
-        stops = self.last_priced[listed & self.ended] + 1
-        changes = np.bincount(starts, minlength=self.n_bars)
-        changes -= np.bincount(stops, minlength=self.n_bars)
-        thin: Bools = 2 * priced < changes.cumsum()
+        """(bars,) on which under half of the live symbols, those with a recent price, are priced.
+
+        Whether a symbol comes back is not known on the bar, and plays no part.
+        """
+        priced = self.priced if self.outside is None else np.delete(self.priced, self.outside, 1)
+        counts = priced.sum(axis=1)
+        listed = np.bincount(priced.argmax(axis=0), minlength=self.n_bars).cumsum()
+        thin = np.zeros(self.n_bars, bool)
+        if (bars := np.flatnonzero(2 * counts < listed)).size:
+            since = np.searchsorted(self.timestamps, self.timestamps[bars] - _LONGEST_HOLIDAY)
+            since = np.minimum(since, bars - HALT_BARS).clip(0)
+            thin[bars] = 2 * counts[bars] < (last_true(priced)[bars] >= since[:, None]).sum(axis=1)
         return thin
 
     @cached_property

@@ -90,6 +90,12 @@ class DatedSource(Source):
     max_age: AnySpan | None = Field(None, description="How long a published row stays current.")
 
 
+class FeatureSource(DatedSource):
+    sets_universe: bool = Field(
+        False, description="Whether a symbol is eligible only where it has a current row here."
+    )
+
+
 class Yahoo(Settings):
     symbols: Names = Field(min_length=1, description="Yahoo's tickers.")
     start: Moment | None = Field(None, description="The first day. Default: all that there is.")
@@ -150,8 +156,8 @@ def _symbol_or_source(value: Any) -> Any:
 
 class Data(Settings):
     prices: PriceSource = Field(description="Prices or returns, in any of the usual layouts.")
-    features: Annotated[tuple[DatedSource, ...], BeforeValidator(listed)] = Field(
-        (), description="Files of timestamp, symbol and numeric columns. They set who is eligible."
+    features: Annotated[tuple[FeatureSource, ...], BeforeValidator(listed)] = Field(
+        (), description="Files of timestamp, symbol and numeric columns."
     )
     groups: Source | None = Field(
         None, description="Symbol and category columns, such as sector, and dates if they change."

@@ -41,6 +41,11 @@ class Evaluation(Settings):
     isolate_windows: bool = Field(
         False, description="Every window sees only its own bars, and starts flat."
     )
+    start: Moment | None = Field(
+        None,
+        description="Results start here, and earlier bars only fill windows and train models. "
+        "Default: the first bar on which every strategy can decide.",
+    )
     holdout_start: Moment | None = Field(None, description="Nothing from here on reaches a result.")
     holdout_end: Moment | None = Field(None, description="The holdout's last day.")
     periods_per_year: float | None = Field(
@@ -71,6 +76,8 @@ class Evaluation(Settings):
     def _holdout_is_in_order(self) -> Self:
         if self.holdout_end and not (self.holdout_start and self.holdout_start <= self.holdout_end):
             raise ValueError("holdout_end needs a holdout_start at or before it")
+        if self.start and self.holdout_start and self.start >= self.holdout_start:
+            raise ValueError("start must be before holdout_start")
         return self
 
 

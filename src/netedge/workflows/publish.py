@@ -29,6 +29,9 @@ def study_facts(study: Study) -> dict[str, Any]:
             "prices": study.experiment.data.prices.path,
             "symbols": int(np.count_nonzero(eligible.any(axis=0))),
             "most_eligible": int(eligible.sum(axis=1).max()),
+            "mean_eligible": float(eligible.sum(axis=1).mean()),
+            "warm_up": study.warm_up
+            and {"until": panel.when(bars.start), "cause": study.warm_up.cause},
             "bars": len(bars),
             "start": panel.when(bars.start),
             "end": panel.when(bars.stop - 1),

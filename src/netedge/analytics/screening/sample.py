@@ -79,12 +79,14 @@ class ScreeningSample:
 def sample_of_prices(experiment: Experiment, progress: Progress) -> ScreeningSample:
     """The experiment's features and labels on every bar. Validation bars are left unread."""
     inputs, settings = read_inputs(experiment, progress), experiment.factors
-    if not (inputs.panel.is_daily or experiment.label.horizon):
-        message = "the bars are not daily, so screening needs label.horizon: how many bars ahead."
-        raise ConfigError(Problem(("label", "horizon"), message))
     # The folds that max_folds drops are validation data all the same.
     evaluation = experiment.evaluation.model_copy(update={"max_folds": None})
-    study = prepare(experiment.model_copy(update={"evaluation": evaluation}), inputs, progress.warn)
+    study = prepare(
+        experiment.model_copy(update={"evaluation": evaluation}),
+        inputs,
+        progress.warn,
+        strategies={},
+    )
     validation = min(fold.test.start for fold in study.folds)
     stop = study.panel.n_bars if settings.split == ALL else max(validation - study.purge, 0)
     counts = study.eligible[:stop].sum(axis=1)

@@ -21,11 +21,13 @@ from netedge.data.joins import (
 from netedge.data.panel import DAY, Panel
 from netedge.data.readers.names import KEYS, RETURNS, meaning
 from netedge.data.readers.tables import Request, symbols_of
-from netedge.data.settings import DatedSource, Source
+from netedge.data.settings import DatedSource, FeatureSource, Source
+
+_SAMPLED_SYMBOLS = 100  # enough to tell how far apart a file's rows are
 
 
 def read_features(
-    sources: Sequence[DatedSource], prices: Source, panel: Panel, warn: Warn
+    sources: Sequence[FeatureSource], prices: Source, panel: Panel, warn: Warn
 ) -> tuple[Joined, ...]:
     files = [_read_one(source, prices, panel, warn) for source in sources]
     owners: dict[str, Joined] = {}
@@ -40,7 +42,7 @@ def read_features(
     return tuple(files)
 
 
-def _read_one(source: DatedSource, prices: Source, panel: Panel, warn: Warn) -> Joined:
+def _read_one(source: FeatureSource, prices: Source, panel: Panel, warn: Warn) -> Joined:
     table = read_dated(source, Request(["timestamp"]), panel, warn)
     if source.path == prices.path:
         table = table.drop(name for name in table.collect_schema() if meaning(name) in RETURNS)
@@ -53,6 +55,8 @@ def _read_one(source: DatedSource, prices: Source, panel: Panel, warn: Warn) -> 
             f"{source.path}: not numbers, so not features: {listing(words)}. Categories go in "
             "data.groups; to leave a column out quietly, name it in ignore."
         )
+    if source.lag is None:
+        _require_lag_if_slow(table, source, panel)
     exact = source.lag is None and source.max_age is None
     if "symbol" not in schema and not exact:  # an empty row, on a holiday, replaces nothing
         present = pl.selectors.by_name(values).cast(pl.Float64).is_not_nan()
@@ -72,11 +76,31 @@ def _read_one(source: DatedSource, prices: Source, panel: Panel, warn: Warn) -> 
     if "symbol" in schema and (without := panel.own_symbols(joined.row.max(axis=0) < 0)):
         symbols = symbols_of(table)
         if strangers := sorted(set(symbols) - set(columns_of(symbols, panel))):
+            never = ", which are never eligible," * source.sets_universe
             warn(
-                f"{source.path} has no row for {listing(without)}, which are never eligible, and "
+                f"{source.path} has no row for {listing(without)}{never} and "
                 f"has {listing(strangers)}, which have no prices. Check their spelling."
             )
     return replace(joined, columns=tuple(values))
+
+
+def _require_lag_if_slow(table: pl.LazyFrame, source: DatedSource, panel: Panel) -> None:
+    """Figures for a month or a quarter are stamped with its end, and published weeks later."""
+    keys = table.select(pl.selectors.by_name(*KEYS, require_all=False))
+    columns = None
+    if "symbol" in keys.collect_schema():
+        keys = keys.filter(pl.col("symbol").is_in(symbols_of(table)[:_SAMPLED_SYMBOLS]))
+    rows = keys.collect()
+    if "symbol" in rows.columns:
+        columns = rows["symbol"].cast(pl.Categorical).to_physical().to_numpy()
+    times = rows["timestamp"].cast(pl.Datetime("us")).to_numpy()
+    spacing = own_spacing(times, columns, times.max())
+    if spacing >= max(28 * DAY, panel.spacing * 1.2):
+        raise InputError(
+            f"{source.path} has rows about {spacing // DAY} days apart. Such figures are often "
+            "stamped with the period that they cover, and published weeks later. Beside the path, "
+            "set lag to that delay, such as lag: 45D, or lag: 0 if each is known on its own date."
+        )
 
 
 def _is_slower(stamps: pl.Series, source: DatedSource, panel: Panel) -> bool:
@@ -88,7 +112,7 @@ def _is_slower(stamps: pl.Series, source: DatedSource, panel: Panel) -> bool:
 
 
 def _require_bars(stamps: pl.Series, joined: Joined, panel: Panel, warn: Warn) -> None:
-    """An exact join quietly loses each row whose date is no bar, and the bar's eligibility."""
+    """An exact join quietly loses each row whose date is no bar."""
     times, bar_times = moments(stamps, None, joined.source, panel)
     times = times[(times >= bar_times[0]) & (times <= bar_times[-1])]
     if not (between := np.count_nonzero(~is_bar(times, bar_times))):

@@ -105,7 +105,7 @@ def test_ties_go_to_the_first_and_turnover_is_better_low():
 
 
 def test_a_window_is_flat_where_no_variant_has_a_metric():
-    result = tuned({"score": "ret(close, k)"}, {"params.k": [250, 260]})
+    result = tuned({"score": "log(fill(lag(close, k), 0))"}, {"params.k": [250, 260]})
     assert result.table("tuning").filter("chosen")["fold"].to_list() == [1]
     gross = result.table("returns")["gross"].to_numpy()
     assert_allclose(gross[:80], 0)

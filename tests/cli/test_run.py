@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support import CONFIGS, bt, config_of, long_table, random_closes, weekdays, write_config
+from tests.support import CONFIGS, bt, config_of, long_table, random_closes, write_config
 
 SMOKE = ["--max-symbols", 12, "--max-folds", 2]
 STRATEGIES = {"momentum": {"score": "ret_21d"}, "ridge": {"model": "ridge", "features": ["ret_5d"]}}
@@ -103,13 +103,12 @@ def test_bad_input_exits_2_and_leaves_nothing(study, arguments, message):
     assert set(Path().iterdir()) <= before
 
 
-def test_slow_bars_need_a_fill_and_a_horizon():
+def test_slow_bars_need_a_fill():
     months = (np.datetime64("2010-01") + np.arange(80).astype("m8[M]")).astype("datetime64[D]")
     prices = long_table(months, close=random_closes(0, 80, 6))
     study = write_config(config_of(prices, STRATEGIES, evaluation={"n_splits": 2}))
-    assert "label.horizon" in bt("run", study).err
-    assert "you must choose" in bt("run", study, "--set", "label.horizon=1").err
-    done = bt("run", study, "--set", "label.horizon=1", "--set", "execution.fill=same_close")
+    assert "you must choose" in bt("run", study).err
+    done = bt("run", study, "--set", "execution.fill=same_close")
     assert done.status == 0
     assert "named in days" in done.err
 
@@ -177,11 +176,3 @@ def test_grids_that_need_a_word(study, grid, status, message):
 def test_scores_that_are_all_equal_are_warned_of(study):
     done = bt("run", study, "--set", "strategies.momentum.score=close - close")
     assert "its holdings there go by the symbols' names" in done.said
-
-
-def test_an_ic_on_slow_bars_names_its_default_horizon():
-    prices = long_table(weekdays(300)[::5], close=random_closes(0, 60, 6))
-    strategies = {"m": {"score": "ret(close, 2)"}}
-    study = write_config(config_of(prices, strategies, execution={"fill": "same_close"}))
-    assert "over 21 bars" in bt("run", study).err
-    assert "over 21 bars" not in bt("run", study, "--set", "label.horizon=4").err

@@ -50,7 +50,7 @@ def test_as_of_joins_agree_with_pandas():
             "x": rng.normal(size=60),
         }
     ).drop_duplicates(["timestamp", "symbol"])
-    source = {"path": rows, "lag": "10D", "max_age": "12D"}
+    source = {"path": rows, "lag": "10D", "max_age": "12D", "sets_universe": True}
     inputs = inputs_of(flat(150), features=source)
     cells = flat(150).cast({"timestamp": pl.Datetime("us")}).to_pandas()
     published = rows.assign(timestamp=rows["timestamp"] + pd.Timedelta(days=10))
@@ -78,11 +78,21 @@ def test_rows_in_the_holdout_do_not_set_the_default_age():
     assert seen(early, flat(20), lag=0).count(2) == 9  # for one and a half of its own steps
 
 
-def test_dates_that_are_not_bars_ask_for_max_age():
+def test_slow_rows_ask_for_a_lag_and_dates_that_are_not_bars_for_max_age():
     quarters = "date,x\n2023-12-31,1\n2024-03-31,2\n2024-06-30,3\n2024-09-30,4\n"
+    for keys in ({}, {"max_age": "4M"}):
+        with pytest.raises(InputError, match="about 91 days apart"):
+            seen(quarters, flat(250), **keys)
+    assert seen(quarters, flat(250), lag=0, max_age="4M")[64:66] == [1, 2]
     with pytest.raises(InputError, match="give it a max_age"):
-        seen(quarters, flat(250))
-    assert seen(quarters, flat(250), max_age="4M")[64:66] == [1, 2]
+        seen("date,x\n2024-01-06,1\n2024-01-13,2\n2024-01-20,3\n", flat(20))
+
+
+def test_a_features_file_sets_the_universe_only_if_it_says_so():
+    path = written("x.csv", "date,symbol,x\n2024-01-02,A,1\n")
+    assert inputs_of(flat(3), features=path).members.all()
+    members = inputs_of(flat(3), features={"path": path, "sets_universe": True}).members
+    assert np.argwhere(members).tolist() == [[1, 0]]
 
 
 @pytest.mark.parametrize(
@@ -103,7 +113,7 @@ def test_text_columns_and_misspelt_symbols_are_reported():
     content = "date,symbol,x,sector\n2024-01-02,a,1,oil\n2024-01-02,a,1,oil\n2024-01-02,B.N,1,oil\n"
     assert seen(content, warnings=(warnings := []))[1] == 1
     assert "not features: sector" in warnings[0]
-    assert "no row for B, which are never eligible, and has B.N" in warnings[1]
+    assert "no row for B and has B.N" in warnings[1]
 
 
 def test_two_files_with_one_column_name():
@@ -165,7 +175,7 @@ def test_predictions_long_wide_or_for_one_asset():
     long = predicted("Date,Ticker,y_pred,note\n2024-01-02,A,1,x\n2024-01-02,B,0,3\n")
     np.testing.assert_equal(predicted("Date,A,B\n2024-01-02,1,0\n"), long)
     np.testing.assert_equal(predicted("Date,Score\n2024-01-02,1\n", flat(6, "A")), long[:, :1])
-    assert listed(long[:3, 1]) == [None, 0, None]
+    assert listed(long[:3, 1]) == [None, 0, 0]  # until a second row shows how long one lasts
 
 
 def test_a_prediction_between_bars_counts_from_the_next():

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from netedge.config.load import load_config
 from netedge.workflows.options import Options
 from netedge.workflows.sweep import sweep
-from tests.portfolio.trading import market, sectors, traded
+from tests.portfolio.trading import FROM_THE_FIRST_BAR, market, sectors, traded
 from tests.support import CONFIGS, backtest, bt, config_of, long_table
 
 GROUPS = "aaaabbbbcccc"
@@ -105,7 +105,11 @@ def test_each_row_of_a_sweep_equals_a_run(monkeypatch, portfolio, grid):
     monkeypatch.setattr("netedge.verdict.judge._WORTH_A_WAIT", 0)
     grids, data = market(4, ragged=True), sectors(*GROUPS)
     config = config_of(
-        long_table(**grids), {"s": {"score": "x"}}, portfolio=BASE | portfolio, data=data
+        long_table(**grids),
+        {"s": {"score": "x"}},
+        portfolio=BASE | portfolio,
+        data=data,
+        evaluation=FROM_THE_FIRST_BAR,
     )
     keys = {f"portfolio.{key}": values for key, values in grid.items()}
     rows = sweep(load_config(config), keys, Options(use_cache=False)).table("sweep")

@@ -13,6 +13,7 @@ from netedge.workflows.options import Options, resources_for
 from tests.support import config_of, long_table, random_closes, saved
 
 AT_CLOSE = {"fill": "same_close"}
+FROM_THE_FIRST_BAR = {"start": "1900-01-01"}
 
 
 @dataclass
@@ -39,6 +40,7 @@ def traded(prices, portfolio=None, *, strategy=None, execution=AT_CLOSE, **secti
     """By default it scores by the column `x`, decides on every bar and fills at that close."""
     strategy = {"score": "x"} if strategy is None else strategy
     shared = {"rebalance": "every_bar"} | (portfolio or {})
+    sections["evaluation"] = FROM_THE_FIRST_BAR | sections.get("evaluation", {})
     config = config_of(prices, {"s": strategy}, portfolio=shared, execution=execution, **sections)
     experiment, options = load_config(config).experiment, Options(use_cache=False)
     with resources_for(options) as resources:

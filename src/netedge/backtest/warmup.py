@@ -31,6 +31,7 @@ Strategies = Mapping[str, Iterable[Strategy]]
 
 _STRATEGY_EXPRESSIONS = ("score",)
 _FIRST_LOOK = 300  # bars, which fill most windows
+_SMALL_PANEL = 20_000  # cells
 _CELLS_AT_ONCE = 5_000_000
 
 
@@ -57,9 +58,8 @@ def warm_up(experiment: Experiment, dataset: Dataset, strategies: Strategies) ->
     needs = list(_needs(experiment, dataset, strategies))
     # Where universe.where passes nobody, that may be its decision, and windows still fill.
     cells = dataset.eligible | (dataset.inputs.members & ~dataset.eligible.any(axis=1)[:, None])
-    cells &= ~panel.thin[:, None]
     ready = _Readiness(dataset, cells, [need.node for need in needs])
-    waits = [(int(cells.any(axis=1).argmax()), "the universe")]
+    waits = [(int((cells.any(axis=1) & ~panel.thin).argmax()), "the universe")]
     waits += [(ready.bar(need.node) + need.more_bars, need.cause) for need in needs]
     in_time = (wait for wait in waits if wait[0] < panel.n_bars - 1)
     bar, cause = max(in_time, key=lambda wait: wait[0], default=(0, ""))
@@ -173,11 +173,14 @@ class _Readiness:
         n_bars, n_symbols = cells.shape
         waiting = list(dict.fromkeys(part for root in roots for part in _windows(root)))
         self._first = dict.fromkeys(waiting, n_bars)
-        start, stop = 0, min(_FIRST_LOOK, n_bars)
+        start, stop = 0, min(max(_FIRST_LOOK, _SMALL_PANEL // n_symbols), n_bars)
         while waiting and start < n_bars:  # few need more than the first bars to be computed
-            engine, bars = Engine(dataset.inputs, cells, range(stop)), np.arange(start, stop)
+            bars, engine = np.arange(start, stop), Engine(dataset.inputs, cells, range(stop))
+            if stop == n_bars and np.array_equal(cells, dataset.eligible):
+                engine = dataset.scorer.engine(range(stop))  # which keeps the windows for scoring
             for part in slices(len(waiting), _CELLS_AT_ONCE // (len(bars) * n_symbols)):
                 has_value = ~np.isnan(engine.grids(waiting[part], bars)).all(axis=2)
+                has_value &= ~dataset.panel.thin[bars]
                 for node, found in zip(waiting[part], has_value, strict=True):
                     if found.any():
                         self._first[node] = start + int(found.argmax())
@@ -187,8 +190,8 @@ class _Readiness:
     def bar(self, node: Node) -> int:
         if not _is_instant(node):
             return self._first[node]
-        either = min if node.operator == "fill" else max
-        return either(map(self.bar, node.inputs), default=0)
+        bars = [self.bar(child) for child in node.inputs] or [0]
+        return min(bars) if node.operator == "fill" else max(bars)
 
 
 def _windows(node: Node) -> Iterator[Node]:

@@ -20,6 +20,7 @@ from netedge.data.settings import DatedSource, Source
 
 _READ_CELLS = 16_000_000  # how much of a wide file is in memory at once
 _RECENT_DATES = 101  # of a file, which tell its usual gap
+_FIRST_ROWS_LAST = 400 * DAY  # at most, which is enough for a yearly file
 _FOR_GOOD = Span(900, "Y")
 _NO_TIME = np.timedelta64(0, "us")
 
@@ -233,15 +234,17 @@ def _expiry(
     if max_age:
         return np.searchsorted(bar_times, max_age.shift(start), side="right")
     times, spacings = _spacing_so_far(published, columns)
+    # Until some symbol has a second row, nothing shows how long a row lasts.
+    early = np.flatnonzero(published < times[0]) if times.size else np.arange(len(first))
+    limit = start[early] + _FIRST_ROWS_LAST
+    limit = np.minimum(limit, times[0]) if times.size else limit
+    stop[early] = np.maximum(stop[early], np.searchsorted(bar_times, limit))
     if not times.size:
-        return np.full(len(first), len(bar_times))
+        return stop
     spacing = spacings[np.maximum(np.searchsorted(times, published, side="right") - 1, 0)]
     slow = np.flatnonzero(spacing > bar_spacing * 1.2)
     expiry = np.searchsorted(bar_times, start[slow] + spacing[slow] * 1.5, side="right")
     stop[slow] = np.maximum(stop[slow], expiry)
-    # Until some symbol has a second row, nothing shows how long a row lasts.
-    early = np.flatnonzero(published < times[0])
-    stop[early] = np.maximum(stop[early], np.searchsorted(bar_times, times[0]))
     return stop
 
 

@@ -56,6 +56,9 @@ class Source(Settings):
         None, description="Names for the file's columns, as `close: PX_LAST`, where ours differ."
     )
     ignore: Names | None = Field(None, description="Columns of the file to leave out.")
+    rows: dict[str, Names] | None = Field(
+        None, description="Read only the rows with these values, as `SERIES: EQ`."
+    )
     date_format: str | None = Field(
         None,
         description="Such as `%d/%m/%Y`, or `excel` for serial numbers. Needed only where the "

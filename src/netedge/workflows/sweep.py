@@ -1,6 +1,7 @@
 """`bt sweep`: every combination of some settings. What variants share is computed once."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -11,10 +12,13 @@ from netedge.backtest.paths import path_studies, paths_table
 from netedge.backtest.prepare import prepare, read_inputs
 from netedge.backtest.runner import Resources, Runner
 from netedge.backtest.study import Study
+from netedge.backtest.warmup import WarmUp
 from netedge.config.checks import cross_checks
+from netedge.config.experiment import Experiment
 from netedge.config.load import Config
 from netedge.config.sweep_grid import BPS, SweepGrid, sweep_grid
 from netedge.core.errors import ConfigError
+from netedge.core.progress import Progress, Warn
 from netedge.data.inputs import Inputs
 from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.stats.overfitting import BLOCKS, overfitting_probability
@@ -44,14 +48,36 @@ class _Studies:
         """Its rows, and its paths."""
         if not self._held or self._held[0].number != number:
             self._held = None
-            experiment, progress = self._grid.studies[number][1], self._resources.progress
-            if problems := list(cross_checks(experiment)):
-                raise ConfigError(*problems)
-            source = (experiment.data, experiment.universe, experiment.evaluation.holdout_start)
-            self._inputs = {source: self._inputs.get(source) or read_inputs(experiment, progress)}
-            paths = path_studies(prepare(experiment, self._inputs[source], progress.warn))
+            experiment = self._grid.studies[number][1]
+            not_before = self._warm_ups.get(_asked_start(experiment))
+            paths = path_studies(
+                self._prepared(experiment, self._resources.progress.warn, not_before)
+            )
             self._held = StudyRows(Runner(paths[0], self._resources), self._grid, number), paths
         return self._held
+
+    @cached_property
+    def _warm_ups(self) -> dict[object, WarmUp]:
+        """The longest among the studies that are asked to start on the same date."""
+        longest: dict[object, WarmUp] = {}
+        for _, experiment in self._grid.studies if len(self._grid.studies) > 1 else ():
+            start = _asked_start(experiment)
+            if wait := self._prepared(experiment, Progress().warn, longest.get(start)).warm_up:
+                longest[start] = wait
+        return longest
+
+    def _prepared(self, experiment: Experiment, warn: Warn, not_before: WarmUp | None) -> Study:
+        if problems := list(cross_checks(experiment)):
+            raise ConfigError(*problems)
+        source = (experiment.data, experiment.universe, experiment.evaluation.holdout_start)
+        inputs = self._inputs.get(source) or read_inputs(experiment, self._resources.progress)
+        self._inputs = {source: inputs}
+        variants = {name: [one for _, one in own] for name, own in self._grid.strategies.items()}
+        return prepare(experiment, inputs, warn, strategies=variants, not_before=not_before)
+
+
+def _asked_start(experiment: Experiment) -> object:
+    return experiment.data.start, experiment.evaluation.start
 
 
 def sweep(

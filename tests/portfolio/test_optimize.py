@@ -67,7 +67,12 @@ def test_a_failed_solve_keeps_the_holdings_and_is_reported(monkeypatch):
 
     monkeypatch.setattr(cp.Problem, "solve", second_fails)
     monkeypatch.setattr("netedge.verdict.judge._SMALL_JOB", 0)
-    run = backtest(long_table(**market(6, 93, 4)), {"s": {"score": "abs(x)"}}, portfolio=OPTIMIZE)
+    run = backtest(
+        long_table(**market(6, 93, 4)),
+        {"s": {"score": "abs(x)"}},
+        portfolio=OPTIMIZE,
+        evaluation={"start": "2020-01-01"},
+    )
     assert run.table("events").cast(str)["timestamp", "event"].rows() == [
         ("2020-01-01", "lacked_data"),
         ("2020-03-25", "failed_solve"),

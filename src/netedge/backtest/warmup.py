@@ -172,7 +172,7 @@ class _Readiness:
     def __init__(self, dataset: Dataset, cells: Bools, roots: Iterable[Node]) -> None:
         n_bars, n_symbols = cells.shape
         waiting = list(dict.fromkeys(part for root in roots for part in _windows(root)))
-        self._first = dict.fromkeys(waiting, n_bars)
+        self._first: dict[Node, int] = dict.fromkeys(waiting, n_bars)
         start, stop = 0, min(max(_FIRST_LOOK, _SMALL_PANEL // n_symbols), n_bars)
         while waiting and start < n_bars:  # few need more than the first bars to be computed
             bars, engine = np.arange(start, stop), Engine(dataset.inputs, cells, range(stop))

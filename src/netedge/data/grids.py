@@ -11,12 +11,13 @@ from netedge.core.arrays import Floats, Times, slices
 from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.data.readers.names import KEYS, symbol_key
+from netedge.data.readers.rows import distinct_times
 from netedge.data.readers.tables import refuse_conflicts
 from netedge.data.settings import Source
 from netedge.runtime.memory import require_memory
 from netedge.runtime.tasks import on_threads
 
-_ROWS_AT_ONCE = 250_000
+_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class Grids:
 
 def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
     """`rows` has numbers of these `symbols`. Repeats are merged, or refused if they differ."""
-    times = rows["timestamp"].unique().sort()
+    times = distinct_times(rows["timestamp"]).sort()
     shape = (len(times), len(symbols))
     if shape[0] * shape[1] > limits.PANEL_CELLS:
         raise InputError(
@@ -45,8 +46,9 @@ def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
         f"A study of {shape[0]:,} bars x {shape[1]:,} symbols",
         "Narrow it with data.start or --max-symbols, or leave out columns with ignore.",
     )
-    stamps, categories = times.to_physical().to_numpy(), pl.Series(symbols, dtype=pl.Categorical)
-    codes = categories.to_physical().to_numpy()
+    stamps = times.to_physical().to_numpy().astype(float)
+    first_cells = np.arange(float(shape[0])) * shape[1]
+    codes = pl.Series(symbols, dtype=pl.Categorical).to_physical().to_numpy()
     column_of_code = np.zeros(codes.max() + 1, np.intp)
     column_of_code[codes] = np.arange(len(symbols))
     fields = {name: np.empty(shape) for name in rows.columns if name not in KEYS}
@@ -54,8 +56,9 @@ def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
 
     def place(part: slice) -> None:
         some = rows[part]
-        lengths, when = some["timestamp"].to_physical().rle().struct.unnest()
-        cells = np.repeat(np.searchsorted(stamps, when.to_numpy()) * shape[1], lengths.to_numpy())
+        # Unlike searchsorted, interp starts each search where the last one ended.
+        when = some["timestamp"].to_physical().to_numpy()
+        cells = np.interp(when, stamps, first_cells).astype(np.intp)
         cells += column_of_code.take(some["symbol"].cast(pl.Categorical).to_physical().to_numpy())
         filled.ravel()[cells] = True
         for name, grid in fields.items():

@@ -12,7 +12,7 @@ from netedge.data.readers.bar_dates import set_timestamps
 from netedge.data.readers.known import TOTAL_CELL
 from netedge.data.readers.names import FILE, LINE, SURPLUS
 from netedge.data.readers.numbers import tidied
-from netedge.data.readers.rows import TEXT, RawRows
+from netedge.data.readers.rows import TEXT, RawRows, distinct_times
 from netedge.data.readers.times import read_times
 
 
@@ -47,8 +47,7 @@ def type_times(block: RawRows, dates: Sequence[str], *, is_bars: bool) -> Zone:
 
 def _type_timestamps(block: RawRows, is_bars: bool) -> Zone:
     stamp = pl.col("timestamp")
-    values = block.rows.select(stamp).collect().to_series()
-    values = values.unique(maintain_order=not values.dtype.is_temporal())
+    values = distinct_times(block.rows.select(stamp).collect().to_series())
     times, zone = read_times(values, block.source)
     if (unread := times["written"].is_null()).any():
         suspect = stamp.is_null() | stamp.is_in(values.filter(unread).drop_nulls().implode())

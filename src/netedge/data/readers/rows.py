@@ -17,6 +17,20 @@ WRITTEN_TIME = "__time"
 TEXT = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
 
 
+def distinct_times(times: pl.Series) -> pl.Series:
+    """In the order in which they come, if they are text.
+
+    A long table repeats its times at a fixed distance, be it one row or one symbol's history.
+    Dropping such repeats first is several times quicker than hashing them all.
+    """
+    if len(times) > 1 and times.dtype.is_temporal():
+        numbers = times.to_physical()
+        distance = 1 + (numbers[1:].eq_missing(numbers[0]).arg_max() or 0)
+        fresh = numbers[distance:].ne_missing(numbers[:-distance])
+        return pl.concat([times[:distance], times[distance:].filter(fresh)]).unique()
+    return times.unique(maintain_order=True)
+
+
 @dataclass(eq=False)
 class RawRows:
     """The rows of files that share a header. Each step replaces `rows`."""

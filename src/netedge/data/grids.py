@@ -48,7 +48,9 @@ def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
     )
     stamps = times.to_physical().to_numpy().astype(float)
     first_cells = np.arange(float(shape[0])) * shape[1]
-    codes = pl.Series(symbols, dtype=pl.Categorical).to_physical().to_numpy()
+    # Polars hands out the codes anew once no series has them, so this one must stay alive.
+    categories = pl.Series(symbols, dtype=pl.Categorical)
+    codes = categories.to_physical().to_numpy()
     column_of_code = np.zeros(codes.max() + 1, np.intp)
     column_of_code[codes] = np.arange(len(symbols))
     fields = {name: np.empty(shape) for name in rows.columns if name not in KEYS}

@@ -33,6 +33,7 @@ _REQUEST = Request(
     is_bars=True,
     lenient=True,
 )
+_ALWAYS_READ = {*KEYS, WRITTEN_TIME, "value", *_REQUEST.optional} - {"open", "high", "low"}
 _CLOSES = {"close", "adj_close", "raw_close"}
 _CRSP_PRICES = ("prc", "dlyprc", "mthprc")
 _NO_STAMP = "With no stamp set, a bar sees other files only up to its own timestamp."
@@ -78,9 +79,18 @@ def read_prices(
     warn: Warn,
     within: pl.Expr | None = None,
     choose: Callable[[list[str]], Collection[str]] | None = None,
+    uses: Callable[[str], bool] = lambda field: True,
 ) -> Prices:
-    """Only rows `within` some dates are looked at. `choose` picks among their symbols."""
-    table = read(source, _REQUEST)
+    """Only rows `within` some dates are looked at. `choose` picks among their symbols.
+
+    Opens, highs, lows and the user's own columns are read only if the caller `uses` them.
+    """
+
+    def is_needed(name: str) -> bool:
+        return name in _ALWAYS_READ or uses(name)
+
+    table = read(source, replace(_REQUEST, is_needed=is_needed))
+    table.rows = table.rows.select(name for name in table.rows.collect_schema() if is_needed(name))
     for warning in table.warnings:
         warn(warning)
     rows, basis = _with_basis(table, source)

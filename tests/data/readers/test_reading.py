@@ -308,12 +308,14 @@ def test_a_frame_is_known_by_its_content_and_survives_copying():
 
 
 def test_reading_imports_no_pandas():
+    """In a process of its own, no other table keeps the symbols' category codes alive either."""
     code = (
         "import sys; from netedge.data.inputs import load_inputs, Data, Universe;"
-        "load_inputs(Data(prices='x.csv'), Universe(), None, print);"
+        "panel = load_inputs(Data(prices='x.csv'), Universe(), None, print).panel;"
+        "assert panel.close.tolist() == [[1, 2, 3]];"
         "assert not {'pandas', 'pyarrow', 'scipy'} & set(sys.modules)"
     )
-    written("x.csv", TEXTS["german"])
+    written("x.csv", "Datum;C;A;B\n31.01.2024;3,0;1,0;2,0\n")
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -4,7 +4,7 @@ Every kind of input goes through these steps. `read` is the way in.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,8 +47,8 @@ class Request:
     """Columns that were not asked for are labels, so `0010` is not ten."""
     signed: str | None = None
     """A column of weights: a `side` gives their signs, and a `%` in their header their unit."""
-    only: Collection[str] | None = None
-    """If given, the other columns of a long table of bars need not be read."""
+    is_needed: Callable[[str], bool] = lambda name: True
+    """Of a long table of bars, the columns for which this is false are not read."""
 
 
 @dataclass(eq=False)
@@ -149,7 +149,7 @@ def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: 
     if "timestamp" in request.required and "timestamp" not in block.called:
         raise InputError(missing_column("timestamp", sheets[0].name, block.header))
     if request.is_bars:
-        _trim_bars(block, request.only)
+        _trim_bars(block, request.is_needed)
     table = LongTable(block.rows, header=block.header)
     table.zone = type_times(block, request.dates, is_bars=request.is_bars)
     block.rows = block.rows.drop(pl.selectors.matches(_ROW_NUMBERS))
@@ -178,7 +178,7 @@ def _is_bar_named(block: RawRows) -> bool:
     return bool(close) and (len(bounds) == 3 or (not bounds and "close" in close.lower()))
 
 
-def _trim_bars(block: RawRows, only: Collection[str] | None) -> None:
+def _trim_bars(block: RawRows, is_needed: Callable[[str], bool]) -> None:
     """Drop what is not needed, and read the rest."""
     if block.called.keys() & _VALUES:
         twins = [
@@ -187,13 +187,9 @@ def _trim_bars(block: RawRows, only: Collection[str] | None) -> None:
         block.rows = block.rows.drop(twins)
     if block.rows.collect_schema().get("open") == pl.String:
         block.rows = block.rows.filter(~pl.col("open").str.contains(EVENT_CELL).fill_null(False))
-    if (
-        only is not None
-        and _is_bar_named(block)
-        and "symbol" in block.called
-        and not block.sheets[0].separator
-    ):
-        block.rows = block.rows.drop(set(block.names) - {*KEYS, *only})
+    if _is_bar_named(block) and "symbol" in block.called and not block.sheets[0].separator:
+        spare = (name for name in block.names if name not in (*KEYS, *_VALUES))
+        block.rows = block.rows.drop(name for name in spare if not is_needed(name))
     block.load()
 
 

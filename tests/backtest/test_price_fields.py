@@ -1,0 +1,41 @@
+"""A run reads the columns of the price table that it can use, and no others."""
+
+import numpy as np
+import pytest
+
+from netedge.backtest.price_fields import used_fields
+from netedge.config.load import load_config
+from netedge.data.prices import read_prices
+from tests.support import long_table, weekdays
+
+OPTIONAL = ("open", "high", "low", "mkt_cap")
+
+
+def fields(strategy, grid=None, fill="next_close", **sections):
+    ones = dict.fromkeys(("close", "volume", *OPTIONAL), np.ones((3, 2)))
+    long_table(weekdays(3), ["A", "B"], **ones).write_parquet("x.parquet")
+    config = {"data": {"prices": "x.parquet"}, "execution": {"fill": fill}, **sections}
+    experiment = load_config({**config, "strategies": {"s": strategy}}).experiment
+    panel = read_prices(experiment.data.prices, print, uses=used_fields(experiment, grid)).panel
+    assert {"close", "volume"} <= panel.fields.keys()
+    return [name for name in OPTIONAL if name in panel.fields]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "keys", "read"),
+    [
+        ({"score": "close"}, {}, []),
+        ({"score": "close"}, {"fill": None}, ["open"]),
+        ({"score": "1 +\nhigh"}, {}, ["high"]),
+        ({"score": "atr(5)"}, {}, ["high", "low"]),
+        ({"score": "mkt_cpa"}, {}, ["mkt_cap"]),
+        ({"score": "x"}, {"features": {"define": {"x": "low"}}}, ["low"]),
+        ({"score": "close"}, {"universe": {"where": "mkt_cap > 0"}}, ["mkt_cap"]),
+        ({"score": "close"}, {"features": {"sets": ["ohlcv"]}}, ["open", "high", "low"]),
+        ({"score": "close", "portfolio": {"stop_loss": 0.1}}, {}, ["open", "high", "low"]),
+        ({"score": "close"}, {"grid": {"portfolio.stop_loss": [0.1]}}, ["open", "high", "low"]),
+        ({"score": "close"}, {"grid": {"execution.fill": [None]}}, ["open"]),
+    ],
+)
+def test_what_is_read(strategy, keys, read):
+    assert fields(strategy, **keys) == read

@@ -3,6 +3,7 @@
 import re
 import runpy
 import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -47,11 +48,12 @@ def test_every_shipped_config(config):
     assert ("survivors only" if config.stem == "stocks" else "simulated") in done.said.lower()
 
 
-def test_the_readme_shows_real_output():
+def test_the_readme_shows_real_output(shared):
     (shown,) = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(), re.DOTALL)
-    printed = bt("run", CONFIGS / "etfs.yaml").said
-    for part in shown.split("...\n"):
-        assert " ".join(part.split()) in printed
+    command, _, output = shown.partition("\n")
+    shutil.copytree(CONFIGS, "configs")
+    shutil.copy(shared / "data/etfs.parquet", ".")
+    assert " ".join(output.split()) in bt(*shlex.split(command.removeprefix("$ bt "))).said
 
 
 def test_generated_files_are_current():

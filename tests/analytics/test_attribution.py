@@ -118,7 +118,8 @@ def test_the_market_loads_on_the_real_market_factor(shared):
         universe={"symbols": ["SPY"]},
         scorecard={"factor_file": str(file)},
     )
-    assert "against the factors" in bt("run", write_config(config), "--out", "out").said
+    said = bt("run", write_config(config), "--out", "out", "--details").said
+    assert "against the factors" in said
     market = pl.read_parquet("out/factor_loadings.parquet").row(1, named=True)
     assert market["estimate"] == pytest.approx(1, abs=0.03)
     assert market["r_squared"] > 0.97

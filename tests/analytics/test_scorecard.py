@@ -13,14 +13,11 @@ from netedge.metrics.registry import SCORECARD_METRICS, SUMMARY_METRICS
 from tests.support import (
     ROOT,
     backtest,
-    bt,
-    config_of,
     long_table,
     random_closes,
     rows_of,
     saved,
     weekdays,
-    write_config,
 )
 
 AT_CLOSE = {"fill": "same_close"}
@@ -297,16 +294,6 @@ def test_whatever_is_undefined_is_null_and_has_its_reason():
             named = {word.strip(",:") for word in row["notes"].split()} & SCORECARD_METRICS.keys()
             assert named == {name for name in SCORECARD_METRICS if row[name] is None}
     assert "win_rate" in result.table("scorecard")["notes"][0].partition("nothing was held")[0]
-
-
-def test_the_terminal_says_when_one_symbol_and_one_month_made_the_profit():
-    close = np.full((80, 4), 100.0)
-    close[30:, 2] = 200
-    close[70:, 0] = 125
-    config = config_of(long_table(close=close), HOLD, costs={"bps": 0})
-    finished = bt("run", write_config(config))
-    assert "concentrated: S02 made 80% and the month 2020-02 made 80% of it" in finished.said
-    assert "312,500" in finished.out
 
 
 def test_every_figure_is_in_the_docs():

@@ -69,7 +69,7 @@ def test_sweeps_compare_row_by_row_and_not_with_runs(study):
 
 def test_a_damaged_run_names_the_file(study):
     bt("run", study, "--out", "out")
-    for name in ("verdict.json", "config.yaml"):
+    for name in ("config.yaml", "verdict.json"):
         path = Path("out", name)
         for damage in (b"", b"{a: [", None):
             path.unlink() if damage is None else path.write_bytes(damage)
@@ -79,6 +79,10 @@ def test_a_damaged_run_names_the_file(study):
 
 
 def test_a_narrow_terminal_cuts_no_figure(study, monkeypatch):
-    row = next(line for line in bt("run", study).out.splitlines() if line.startswith("momentum"))
+    def figures(printed):
+        rows = (line.split()[1:] for line in printed.splitlines() if line.startswith("momentum  "))
+        return [cell for row in rows for cell in row]
+
+    wide = figures(bt("run", study).out)
     monkeypatch.setenv("COLUMNS", "40")
-    assert row in bt("show").out.splitlines()
+    assert figures(bt("show").out) == wide != []

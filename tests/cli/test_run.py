@@ -56,19 +56,18 @@ def test_the_example_study_writes_the_whole_run_directory():
     assert "fitting" in done.err
 
 
-def test_findings_are_computed_from_the_results(study):
+def test_the_answer_is_computed_from_the_results(study):
     done = bt("run", study, "--out", "out")
     summary = pl.read_csv("out/summary.csv")
-    low, high = summary.sort("ann_turnover").iter_rows(named=True)
-    turnover = [f"{row['strategy']} {row['ann_turnover']:,.0%}" for row in (low, high)]
-    assert f"lowest first: {', '.join(turnover)}." in done.said
-    assert f"{low['strategy']} {low['sharpe_gross'] - low['sharpe_net']:.3f}" in done.said
+    best = summary.sort("sharpe_net").row(-1, named=True)
+    assert done.said.startswith(f"Best after costs: {best['strategy']}, ")
+    assert f"Sharpe {best['sharpe_net']:.2f} against" in done.said
     assert "No risk-free rate was given" in done.said
     assert "SIMULATED" not in done.said
 
 
 def test_a_reduced_run_says_what_it_cannot_show(study):
-    said = bt("run", study, "--max-symbols", 3).said
+    said = bt("run", study, "--max-symbols", 3, "--details").said
     assert "IC is undefined" in said
     assert "n covers every symbol" in said
 

@@ -201,7 +201,7 @@ def test_a_run_itemises_its_costs_and_can_be_repeated():
     assert_allclose(terms.sum_horizontal(), returns["cost"], atol=1e-16)
     assert_allclose(returns["net"], (1 + returns["gross"]) * (1 - returns["cost"]) - 1, atol=1e-15)
     assert funding in run.manifest["inputs"]
-    again = bt("run", run.path / "config.yaml", "--out", "again")
+    again = bt("run", run.path / "config.yaml", "--out", "again", "--details")
     assert "Costs a year of s" in again.said
     assert pl.read_parquet("again/returns.parquet").equals(returns)
 

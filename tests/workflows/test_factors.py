@@ -265,9 +265,9 @@ def test_the_saved_config_gives_the_same_results(kind):
 
 
 def test_the_command_prints_and_saves():
-    finished = bt("factors", saved(PANEL), "--target", "ret", "--out", "out")
+    finished = bt("factors", saved(PANEL), "--target", "ret", "--out", "out", "--details")
     assert finished.status == 0
-    assert max(map(len, finished.out.splitlines()[:-1])) <= 80
+    assert max(map(len, finished.out.splitlines())) <= 80
     for words in ("Strongest positive: good", "Strongest negative: twin", "macro series"):
         assert words in finished.said
     assert Path("out/summary.md").is_file()
@@ -282,7 +282,7 @@ def test_a_copy_of_the_target_is_called_out():
 
 def test_the_shipped_config_fits_a_file_of_the_46_characteristics():
     own_file = f"factors.panel={saved(characteristics())}"
-    finished = bt("factors", CONFIGS / "characteristics.yaml", "--set", own_file)
+    finished = bt("factors", CONFIGS / "characteristics.yaml", "--set", own_file, "--details")
     assert (finished.status, "Warning" in finished.err) == (0, False)
     for words in ("46 of 46", "valuation 7", "logistic test"):
         assert words in finished.said

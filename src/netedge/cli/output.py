@@ -43,7 +43,7 @@ def print_json(values: Any) -> None:
     print(json.dumps(values, indent=2, default=str, allow_nan=False))
 
 
-def print_run(run: Run, *, as_json: bool) -> None:
+def print_run(run: Run, *, as_json: bool, details: bool = False) -> None:
     if as_json:
         from netedge.store.run import CSV_TABLES
 
@@ -53,9 +53,13 @@ def print_run(run: Run, *, as_json: bool) -> None:
         print_json({"run_dir": str(run.path), **run.manifest, **tables, **verdict})
         return
     from netedge.report.contents import contents
+    from netedge.report.next_steps import next_steps
 
-    print_blocks(contents(run))
-    print_note("\nSaved in ", "", str(run.path), Console(highlight=False))
+    print_blocks(contents(run, details=details))
+    console = Console(highlight=False)
+    print_note("\nSaved in ", "", str(run.path), console)
+    for place, (command, purpose) in enumerate(next_steps(run, details=details)):
+        print_note("      " if place else "Next: ", "bold", f"{command}  # {purpose}", console)
 
 
 def exit_on(shortfalls: list[str]) -> None:

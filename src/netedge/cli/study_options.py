@@ -28,12 +28,15 @@ _SHORTCUTS = {
 class Display(OptionGroup):
     """How a run is printed."""
 
+    details: Annotated[
+        bool, Option("--details", help="Print every table and test, and not just the answer.")
+    ] = False
     json: opt.Json = False
 
     def print(self, results: Results) -> None:
         from netedge.cli.output import print_run
 
-        print_run(results, as_json=self.json)
+        print_run(results, as_json=self.json, details=self.details)
 
 
 @dataclass(kw_only=True)

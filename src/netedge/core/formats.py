@@ -33,6 +33,18 @@ def bps(value: float | None) -> str:
     return number(value, 1 if abs(value or 0) < 100 else 0)
 
 
+def money(value: float | None) -> str:
+    for size, suffix in ((1e9, "B"), (1e6, "M")):
+        if value is not None and 10 * size <= abs(value) < 1e13:
+            return number(value / size, 1) + suffix
+    return number(value, 2 if abs(value or 0) < 100 else 0)
+
+
+def moment(value: object) -> str:
+    """A date, or a time to the minute."""
+    return UNDEFINED if value is None else str(value)[:16]
+
+
 def setting(value: Any) -> str:
     """A grid's value; a dash for a strategy that the key does not change."""
     return "-" if value is None else f"{value:,.10g}" if type(value) in (int, float) else str(value)
@@ -59,6 +71,8 @@ class Column:
     """A line break in it keeps a terminal column narrow."""
     show: Callable[[Any], str] = number
     is_text: bool = False
+    shade: float = 0
+    """On a page, cells are coloured by their value, and most deeply at this size."""
 
     @property
     def title(self) -> str:
@@ -66,16 +80,21 @@ class Column:
         return self.heading.replace("-\n", "").replace("\n", " ")
 
 
-STRATEGY = Column("strategy", "strategy", str, is_text=True)
+def text_column(key: str, heading: str | None = None) -> Column:
+    return Column(key, key if heading is None else heading, setting, is_text=True)
 
-SUMMARY_COLUMNS = (
-    STRATEGY,
-    Column("ic_mean", "IC", lambda value: number(value, 3)),
-    Column("ic_t", "IC\nt", lambda value: number(value, 1)),
-    Column("sharpe_gross", "Sharpe\ngross"),
-    Column("sharpe_net", "Sharpe\nnet"),
-    Column("ann_return_net", "return\nnet", percent),
-    Column("ann_vol", "vol", percent),
-    Column("max_drawdown_net", "draw-\ndown", percent),
-    Column("ann_turnover", "turn-\nover", lambda value: percent(value, 0)),
-)
+
+def digits(count: int, show: Callable[[Any, int], str] = number) -> Callable[[Any], str]:
+    """`number` or `percent`, to so many decimals."""
+    return lambda value: show(value, count)
+
+
+STRATEGY = text_column("strategy")
+OUTCOME = text_column("outcome", "verdict")
+GROWTH = Column("cagr", "growth\na year", percent)
+SHARPE = Column("sharpe_net", "Sharpe")
+VOLATILITY = Column("ann_vol", "vola-\ntility", percent)
+DRAWDOWN = Column("max_drawdown_net", "draw-\ndown", percent)
+TURNOVER = Column("ann_turnover", "turnover\na year", digits(0, percent))
+GROSS_SHARPE = Column("sharpe_gross", "Sharpe\nbefore\ncosts")
+RANK_CORRELATION = Column("ic_mean", "rank cor-\nrelation", digits(3))

@@ -5,18 +5,35 @@ from pathlib import PurePath
 
 import polars as pl
 
-from netedge.core.formats import STRATEGY, Column, number, plural
-from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.core.formats import SHARPE, STRATEGY, Column, digits, number, plural, text_column
+from netedge.report.blocks import Answer, Block, Bullets, Heading, Remark, Table
 from netedge.stats.ranking import IMPLAUSIBLE, LEAST_T
 from netedge.store.run import Run
 
 _SHOWN_ROWS = 10
-_SHOWN_FINDINGS = 30
+_BRIEF_FINDINGS, _SHOWN_FINDINGS = 3, 30
+
+
+def audit_answer(run: Run) -> Iterator[Block]:
+    findings, cuts = run.table("findings"), len(run.manifest["audit"]["cuts"])
+    if findings.height:
+        yield Answer(f"Look-ahead: {plural(findings.height, 'finding')}.")
+        yield _listed(findings, _BRIEF_FINDINGS)
+    elif cuts:
+        yield Answer(f"No look-ahead was found, with the data cut off at {plural(cuts, 'date')}.")
+    else:
+        yield Answer("No look-ahead was found, but there are too few bars to cut the data off.")
+
+
+def _listed(findings: pl.DataFrame, most: int) -> Bullets:
+    more = findings.height - most
+    return Bullets(
+        [*findings["text"][:most], *[f"{more:,} more in findings.parquet."] * (more > 0)]
+    )
 
 
 def audit_blocks(run: Run) -> Iterator[Block]:
     audit, findings = run.manifest["audit"], run.table("findings")
-    yield Heading(f"Look-ahead: {plural(findings.height, 'finding')}")
     if audit["cuts"]:
         changed = findings["value"].null_count()
         features = f"{plural(audit['features'], 'feature')}, " * bool(audit["features"])
@@ -28,54 +45,36 @@ def audit_blocks(run: Run) -> Iterator[Block]:
     else:
         yield Remark("There are too few bars to cut the data off.", is_warning=True)
     if (measured := run.table("closeness")).height:
-        yield Remark(
-            f"{measured.height:,} imported series, or scores that rest on them, were compared "
-            "with the label and the returns that follow. A finding needs both an IC beyond "
-            f"{IMPLAUSIBLE} and a t of {LEAST_T:g}. The closest:"
-        )
         closest = measured.sort(pl.col("ic").abs(), descending=True, maintain_order=True)
         names = [
             PurePath(name).name if kind in ("predictions", "weights") else name
             for kind, name in closest["kind", "name"].iter_rows()
         ]
-        texts = [Column(key, key, str, True) for key in ("kind", "name", "form", "against")]
+        texts = map(text_column, ("name", "kind", "form", "against"))
         yield Table(
             closest.with_columns(name=pl.Series(names)).head(_SHOWN_ROWS),
-            [*texts, Column("ic", "IC", lambda ic: number(ic, 3)), Column("t", "t")],
+            [*texts, Column("ic", "rank cor-\nrelation", digits(3)), Column("t", "t")],
+            "What comes closest to the future",
+            f"{measured.height:,} imported series, or scores that rest on them, were compared with "
+            "the label and the returns that follow. A finding needs both a rank correlation beyond "
+            f"{IMPLAUSIBLE} and a t of {LEAST_T:g}.",
         )
     if findings.height:
-        more = findings.height - _SHOWN_FINDINGS
         yield Heading("Faults")
-        yield Bullets(
-            [
-                *findings["text"][:_SHOWN_FINDINGS],
-                *[f"{more:,} more in findings.parquet."] * (more > 0),
-            ]
-        )
+        yield _listed(findings, _SHOWN_FINDINGS)
 
 
-def holdout_blocks(run: Run) -> Iterator[Block]:
+def holdout_answer(run: Run) -> Iterator[Block]:
     holdout = run.manifest["holdout"]
-    yield Heading(f"Look {holdout['look']} at this holdout")
+    text = f"Look {holdout['look']} at this holdout."
     if (before := holdout["validation_sharpe_net"]) is not None:
         now = number(run.table("summary")["sharpe_net"][0])
-        yield Remark(f"Net Sharpe was {number(before)} when last validated, and is {now} here.")
-    if others := holdout["other_runs"]:
-        yield Remark(
-            f"These dates were in the validation of {plural(others, 'earlier run')}, so they are "
-            "no longer unseen.",
-            is_warning=True,
-        )
-    if holdout["look"] > 1:
-        yield Remark(
-            "It has been looked at before. Whatever was chosen after a look is no longer tested "
-            "out of sample by it.",
-            is_warning=True,
-        )
-        columns = [
-            Column("look", "look", str),
-            Column("run", "run", str, is_text=True),
-            STRATEGY,
-            Column("sharpe_net", "Sharpe\nnet"),
-        ]
-        yield Table(run.table("looks").fill_null("this one").tail(_SHOWN_ROWS), columns)
+        text += f" Net Sharpe was {number(before)} when last validated, and is {now} here."
+    yield Remark(text)
+
+
+def looks(run: Run) -> Iterator[Block]:
+    if run.manifest["holdout"]["look"] > 1:
+        columns = [Column("look", "look", str), text_column("run"), STRATEGY, SHARPE]
+        rows = run.table("looks").fill_null("this one").tail(_SHOWN_ROWS)
+        yield Table(rows, columns, "Looks at this holdout")

@@ -7,17 +7,26 @@ from typing import Any
 
 import polars as pl
 
+from netedge.core import formats as fmt
 from netedge.core.errors import InputError, listing
-from netedge.core.formats import SIMULATED, SUMMARY_COLUMNS, Column, number, setting
-from netedge.report.blocks import Block, Heading, Remark, Table
+from netedge.core.formats import SIMULATED, Column, number, percent, plural, setting, text_column
+from netedge.report.assumptions import scope
+from netedge.report.blocks import Answer, Block, Heading, Remark, Table
+from netedge.report.overview import HEADLINE
 from netedge.store.run import MAIN_TABLES, Run
 
-_SHOWN_ROWS = 40
 _SAME = 1e-12
-_FIGURES = {column.key: column.show for column in SUMMARY_COLUMNS[1:]} | {
-    "t_nw": number,
-    "dsr": number,
-    "n_trials": setting,
+_SHOWN_ROWS = 40
+_FIGURES = {
+    column.key: column
+    for column in (
+        *(*HEADLINE, fmt.TURNOVER, fmt.GROSS_SHARPE, fmt.RANK_CORRELATION),
+        Column("ic_t", "its t"),
+        Column("t_nw", "Newey-West t"),
+        Column("p_adjusted", "p after all tries", fmt.digits(3)),
+        Column("dsr", "deflated Sharpe"),
+        Column("n_trials", "trials", setting),
+    )
 }
 
 
@@ -59,22 +68,57 @@ def compare(a: Run, b: Run) -> Comparison:
 
 
 def comparison_blocks(comparison: Comparison) -> Iterator[Block]:
-    runs = {"A": comparison.a, "B": comparison.b}
-    for letter, run in runs.items():
-        yield Remark(f"{letter}: {run.manifest['name']} {run.manifest['id']}")
-        if run.manifest.get("simulated"):
-            yield Remark(SIMULATED, is_warning=True)
-    for title, rows in (("Config", comparison.config), ("Data", comparison.data)):
-        yield Heading(title)
-        columns = [
-            Column(key, key if key == "key" else key.upper(), setting, True) for key in rows.columns
-        ]
-        yield Table(rows, columns) if rows.height else Remark("No difference.")
+    yield from opening(comparison)
+    yield from causes(comparison)
     yield Heading("Results")
-    shown = comparison.results.filter(pl.col("figure").is_in(list(_FIGURES)))
+    yield from results(comparison, _SHOWN_ROWS)
+
+
+def opening(comparison: Comparison) -> Iterator[Block]:
+    runs = {"A": comparison.a, "B": comparison.b}
+    if any(run.manifest.get("simulated") for run in runs.values()):
+        yield Remark(SIMULATED, is_warning=True)
+    keys = comparison.config["key"]
+    why = f"They differ in {listing(keys, 4)}." if keys.len() else "Their configs are the same."
+    if comparison.data.height:
+        why += " Their data, dates or software differ."
+    yield Answer(_moved(comparison), reason=why)
+    for letter, run in runs.items():
+        yield Remark(f"{letter}: {run.manifest['name']} {run.manifest['id']}; {scope(run)}")
+
+
+def _moved(comparison: Comparison) -> str:
+    changes = comparison.results
+    if not (sharpes := changes.filter(figure="sharpe_net").drop_nulls()).is_empty():
+        largest = sharpes.sort(pl.col("change").abs()).row(-1, named=True)
+        growth = changes.filter(row=largest["row"], figure="cagr")["a", "b"].rows()
+        return (
+            f"From A to B, {largest['row']} moves{' most' * (sharpes.height > 1)}: Sharpe "
+            f"{number(largest['a'])} to {number(largest['b'])}"
+            + "".join(f", and {percent(a)} a year to {percent(b)}" for a, b in growth)
+            + "."
+        )
+    if changes.height:
+        return f"From A to B, {plural(changes.height, 'figure')} changed."
+    if comparison.only_a or comparison.only_b:
+        return "The two runs differ only in which rows they have."
+    return "The two runs have the same results."
+
+
+def causes(comparison: Comparison) -> Iterator[Block]:
+    columns = [text_column("key"), text_column("a", "A"), text_column("b", "B")]
+    for title, rows in (("Config", comparison.config), ("Data", comparison.data)):
+        if rows.height:
+            yield Table(rows, columns, title)
+        else:
+            yield from (Heading(title), Remark("No difference."))
+
+
+def results(comparison: Comparison, most: int) -> Iterator[Block]:
+    shown = comparison.results.filter(pl.col("figure").is_in(list(_FIGURES))).head(most)
     texts = [
-        (row, figure, *(_FIGURES[figure](value) for value in values))
-        for row, figure, *values in shown.head(_SHOWN_ROWS).iter_rows()
+        (row, _FIGURES[figure].title, *map(_FIGURES[figure].show, values))
+        for row, figure, *values in shown.iter_rows()
     ]
     if texts:
         headings = {"row": "", "figure": "figure", "a": "A", "b": "B", "change": "B - A"}

@@ -1,107 +1,163 @@
-"""What is said of each kind of run, in order."""
+"""What is said of each kind of run, in order.
 
-from collections.abc import Callable, Iterable, Iterator
+A source is a function that gives blocks for a run, and none where it has nothing to say. To add to
+a report, write one and list it here: it reaches the page, `--details` and `summary.md`.
+"""
 
-from netedge.core.formats import (
-    SIMULATED,
-    SUMMARY_COLUMNS,
-    has_other_costs,
-    percent,
-    plural,
-    setting,
-    source_name,
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from netedge.core.formats import SIMULATED
+from netedge.report import (
+    all_strategies,
+    assumptions,
+    audit,
+    doubts,
+    factor_charts,
+    factors,
+    one_strategy,
+    overview,
+    performance,
+    scorecard,
+    signals,
+    sweep,
 )
-from netedge.report.audit import audit_blocks, holdout_blocks
-from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
-from netedge.report.factors import factors_blocks
+from netedge.report.blocks import Block, Heading, Remark, Section, as_text
 from netedge.report.findings import findings
+from netedge.report.html.page import FACTSHEET
 from netedge.report.orders import orders_blocks
-from netedge.report.scorecard import scorecard_blocks
-from netedge.report.sweep import sweep_blocks
 from netedge.report.tuning import tuning_blocks
 from netedge.report.verdict import verdict_blocks
 from netedge.store.run import Run
 
-Source = Callable[[Run], Iterable[Block]]
-Sections = dict[str, list[Block]]
-"""By name. The first opens with any warning about the data, then the title and what was studied."""
+type Source = Callable[[Run], Iterable[Block]]
 
 
-def sections_of(run: Run) -> Sections:
-    sections = {
-        name: [block for source in sources for block in source(run)]
-        for name, sources in _SECTIONS[run.manifest["kind"]].items()
-    }
-    if run.manifest.get("simulated"):
-        sections["Summary"].insert(0, Remark(SIMULATED, is_warning=True))
-    return sections
+@dataclass(frozen=True)
+class _Contents:
+    brief: Sequence[Source]
+    """What the terminal prints."""
+    sections: Mapping[str, Sequence[Source]]
+    """The page's, by title. The first is its first screen."""
 
 
-def in_order(sections: Sections) -> list[Block]:
-    return [block for blocks in sections.values() for block in blocks]
+_PAGE_ONLY = (FACTSHEET, "Strategy", "Signals")
 
 
-def contents(run: Run) -> list[Block]:
-    return in_order(sections_of(run))
-
-
-def _study(run: Run) -> Iterator[Block]:
-    config, study = run.config, run.manifest["study"]
-    data, execution = config["data"], config["execution"]
-    folds = plural(study["folds"], "fold") if "val_size" in config["evaluation"] else "one window"
-    kind = run.manifest["kind"]
-    title = run.manifest["name"] + f" ({kind})" * (kind in ("holdout", "audit"))
-    yield Heading(
-        f"{title}: {plural(study['symbols'], 'symbol')}, "
-        f"{study['start']} to {study['end']}, {folds}"
+def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _Contents:
+    return _Contents(
+        [*opening, overview.leaders, assumptions.terms, doubts.main_doubts],
+        {
+            "Overview": [
+                *opening,
+                overview.best_tiles,
+                doubts.all_doubts,
+                performance.best_growth,
+                assumptions.terms,
+            ],
+            FACTSHEET: [one_strategy.factsheet],
+            **more,
+            "Comparison": [
+                all_strategies.table,
+                all_strategies.curves,
+                all_strategies.cost_curves,
+                all_strategies.by_year,
+                findings,
+            ],
+            "Strategy": [one_strategy.each_strategy],
+            "Verdict": [verdict_blocks],
+            "Tuning": [tuning_blocks],
+            "Signals": [
+                signals.rolling_ic,
+                signals.ic_against_sharpe,
+                signals.ic_decay,
+                signals.each_signal,
+            ],
+            "Scorecard": [
+                scorecard.figures,
+                scorecard.factor_loadings,
+                scorecard.by_fold,
+                scorecard.group_profits,
+            ],
+            "Assumptions": [assumptions.conventions, signals.folds, assumptions.provenance],
+        },
     )
-    rate = data.get("risk_free")
-    if rate is None:
-        cash = "No risk-free rate was given, so cash earns 0"
-    else:
-        named = f"from {source_name(rate['path'])}" if isinstance(rate, dict) else percent(rate, 2)
-        cash = f"Risk-free rate {named}"
-    terms = [f"fills at {execution['fill']}"] if "fill" in execution else []
-    terms += ["constant weights"] * (not execution["drift"])
-    if kind != "sweep":
-        terms += [
-            f"{setting(config['costs']['bps'])} bps a side"
-            + ", and other costs" * has_other_costs(config)
-        ]
-    prices = source_name(data["prices"]["path"])
-    yield Remark(
-        f"{'; '.join([f'Prices from {prices}', *terms])}. Benchmark: {study['benchmark']}. {cash}."
-    )
 
 
-def _summary_table(run: Run) -> Iterator[Block]:
-    yield Table(run.table("summary"), SUMMARY_COLUMNS)
-
-
-def _summary(run: Run) -> Iterator[Block]:
-    yield from _summary_table(run)
-    yield Heading("Findings")
-    yield Bullets(findings(run))
-
-
-_SECTIONS: dict[str, dict[str, list[Source]]] = {
-    "run": {
-        "Summary": [_study, _summary],
-        "Verdict": [verdict_blocks],
-        "Scorecard": [scorecard_blocks],
-        "Tuning": [tuning_blocks],
-    },
-    "sweep": {"Summary": [_study, sweep_blocks], "Verdict": [verdict_blocks]},
-    "holdout": {
-        "Summary": [_study, _summary, holdout_blocks],
-        "Verdict": [verdict_blocks],
-        "Tuning": [tuning_blocks],
-    },
-    "audit": {
-        "Summary": [_study, _summary_table],
-        "Verdict": [verdict_blocks],
-        "Look-ahead": [audit_blocks],
-    },
-    "factors": {"Summary": [factors_blocks]},
-    "orders": {"Summary": [orders_blocks]},
+_KINDS = {
+    "run": _backtest(overview.answer),
+    "audit": _backtest(
+        audit.audit_answer, overview.answer, more={"Look-ahead": [audit.audit_blocks]}
+    ),
+    "holdout": _backtest(overview.answer, audit.holdout_answer, audit.looks),
+    "sweep": _Contents(
+        [overview.answer, sweep.leaders, sweep.by_cost, assumptions.terms, doubts.main_doubts],
+        {
+            "Overview": [
+                overview.answer,
+                overview.best_tiles,
+                doubts.all_doubts,
+                sweep.cost_curves,
+                sweep.leaders,
+                sweep.by_cost,
+                assumptions.terms,
+            ],
+            "Variants": [sweep.each_level, sweep.findings],
+            "Verdict": [verdict_blocks],
+            "Assumptions": [assumptions.conventions, assumptions.provenance],
+        },
+    ),
+    "factors": _Contents(
+        [factors.answer, factors.leaders, factors.terms, factors.doubts],
+        {
+            "Overview": [
+                factors.answer,
+                factors.warnings,
+                factors.doubts,
+                factor_charts.ic_bars,
+                factors.terms,
+            ],
+            "Features": [factors.every_feature, factors.categories, factors.findings],
+            "Overlap": [factor_charts.correlations],
+            "Models": [factors.models],
+            "Data": [
+                factors.splits,
+                factor_charts.coverage,
+                factor_charts.target_distribution,
+                assumptions.provenance,
+            ],
+        },
+    ),
+    "orders": _Contents([orders_blocks], {"Orders": [orders_blocks]}),
 }
+
+
+def _said(run: Run, sources: Sequence[Source], *, is_first: bool) -> list[Block]:
+    warning = [Remark(SIMULATED, is_warning=True)] * bool(
+        is_first and run.manifest.get("simulated")
+    )
+    return [*warning, *(block for source in sources for block in source(run))]
+
+
+def contents(run: Run, *, details: bool = False) -> list[Block]:
+    """What is printed: the answer in a screenful, or with `details` all that text can show."""
+    if details:
+        return in_detail(sections_of(run, for_page=False))
+    return _said(run, _KINDS[run.manifest["kind"]].brief, is_first=True)
+
+
+def sections_of(run: Run, *, for_page: bool = True) -> list[Section]:
+    return [
+        Section(title, _said(run, sources, is_first=not place))
+        for place, (title, sources) in enumerate(_KINDS[run.manifest["kind"]].sections.items())
+        if for_page or title not in _PAGE_ONLY
+    ]
+
+
+def in_detail(sections: Sequence[Section]) -> list[Block]:
+    """All of a page's sections that text can show."""
+    blocks: list[Block] = []
+    for section in (one for one in sections if one.title not in _PAGE_ONLY):
+        if text := list(as_text(section.blocks)):
+            blocks += [*[Heading(section.title.upper())] * bool(blocks), *text]
+    return blocks

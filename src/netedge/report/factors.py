@@ -1,134 +1,185 @@
-"""What is said of the factors."""
+"""What is said of a study of features."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import polars as pl
 
 from netedge.core.errors import listing
-from netedge.core.formats import Column, number, percent, plural
-from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.core.formats import (
+    RANK_CORRELATION,
+    Column,
+    digits,
+    moment,
+    number,
+    percent,
+    plural,
+    text_column,
+)
+from netedge.report.blocks import Answer, Block, Bullets, Doubt, Doubts, Heading, Remark, Table
+from netedge.report.strategies import once_per_run
 from netedge.store.run import Run
 
-_SHOWN = 15
-_PERIODS_A_LAG = 10  # with fewer, Newey-West errors are known to be too small
-
-_whole, _tenths, _fine = (partial(number, digits=digits) for digits in (0, 1, 3))
+_LEADERS = 8
+_whole, _tenths, _fine = (digits(count) for count in (0, 1, 3))
 
 
-def _text(key: str) -> Column:
-    return Column(key, key, lambda value: "-" if value is None else str(value), is_text=True)
-
-
-def _day(key: str, heading: str) -> Column:
-    return Column(key, heading, lambda value: str(value)[:10])
-
-
-def factors_blocks(run: Run) -> Iterator[Block]:
-    for section in (_coverage, _ranking, _categories, _models):
-        yield from section(run)
-    yield Heading("Findings")
-    yield Bullets(factor_findings(run))
-
-
-def _coverage(run: Run) -> Iterator[Block]:
-    facts, settings = run.manifest["screening"], run.config["factors"]
-    yield Heading(
-        f"{run.manifest['name']}: {plural(facts['features'], 'feature')} against {facts['target']}"
+@once_per_run
+def strongest_first(run: Run) -> pl.DataFrame:
+    """The features that have an IC, with the `t` that their p-values come from."""
+    table = run.table("factors").drop_nulls("ic_mean")
+    return table.sort(pl.col("ic_mean").abs(), descending=True, maintain_order=True).with_columns(
+        pl.col("significant").fill_null(False), t="t_ewc" if "t_ewc" in table else "t_nw"
     )
-    if settings["split"] == "all":
-        scope = "All the data was used, so it can no longer validate what is chosen here."
-    elif facts["splits"] == ["all"]:
-        scope = "Nothing was set aside: the panel has no split column."
-    else:
-        scope = "The validation data plays no part in the ranking."
+
+
+def correlation_name(run: Run) -> str:
+    return "rank correlation" if run.config["factors"]["method"] == "spearman" else "correlation"
+
+
+def answer(run: Run) -> Iterator[Block]:
+    features, target = strongest_first(run), run.manifest["screening"]["target"]
+    if features.is_empty():
+        yield Answer(f"No feature could be measured against {target}.")
+        return
+    found, count = features.filter("significant")["feature"], plural(features.height, "feature")
+    text = f"None of {count} predicts {target} beyond what luck would give."
+    if found.len():
+        verb = "predicts" if found.len() == 1 else "predict"
+        text = f"{found.len():,} of {count} {verb} {target} beyond luck: {listing(found)}."
+    first = features.row(0, named=True)
+    reason = (
+        f"The strongest is {first['feature']}, with a mean {correlation_name(run)} of "
+        f"{_fine(first['ic_mean'])}. Significance is at 5%, allowing for how many were tried."
+    )
+    yield Answer(text, reason=reason)
+
+
+def _columns(run: Run, *more: Column) -> list[Column]:
+    splits = run.manifest["screening"]["splits"]
+    beside = [name for name in splits if name != "train" and len(splits) > 1][:2]
+    heading = correlation_name(run).replace("correlation", "cor-\nrelation")
+    return [
+        text_column("feature"),
+        Column("ic_mean", heading, _fine),
+        *more,
+        Column("t", "t", _tenths),
+        Column("p_holm", "p after\nall tries", _fine),
+        Column("significant", "signi-\nficant", lambda flag: "yes" if flag else ""),
+        *(Column(f"ic_mean_{name}", f"in\n{name[:10]}", _fine) for name in beside),
+    ]
+
+
+def leaders(run: Run) -> Iterator[Block]:
+    """The significant features come first, and then the strongest."""
+    features = strongest_first(run).sort("significant", descending=True, maintain_order=True)
+    if features.height:
+        yield Table(features.head(_LEADERS), _columns(run))
+
+
+def every_feature(run: Run) -> Iterator[Block]:
+    more = [
+        Column("ic_std", "its\nspread", _fine),
+        Column("ic_ir", "mean over\nspread"),
+        Column("t_iid", "plain\nt", _tenths),
+        *[Column("t_nw", "Newey-\nWest t", _tenths)] * ("t_ewc" in strongest_first(run)),
+    ]
+    yield Table(
+        strongest_first(run),
+        [*_columns(run, *more), text_column("category")],
+        "Every feature, the strongest first",
+        f"The mean over the periods of its {correlation_name(run)} with the target, known as the "
+        "information coefficient. A negative one ranks as well, in reverse. The p-value is "
+        "corrected for the number of features by Holm's method.",
+        sortable=True,
+    )
+
+
+def doubts(run: Run) -> Iterator[Block]:
+    found = []
+    if run.config["factors"]["split"] == "all":
+        found.append("All the data was used, so it can no longer validate what is chosen here.")
+    elif run.manifest["screening"]["splits"] == ["all"]:
+        found.append("Nothing was set aside: the panel has no split column.")
+    notes = run.table("factors").drop_nulls("notes").group_by("notes", maintain_order=True)
+    found += [f"{listing(names)}: {note}" for note, names in notes.agg("feature").iter_rows()]
+    yield Doubts([*map(Doubt, found)])
+
+
+def warnings(run: Run) -> Iterator[Block]:
+    yield from (Remark(text, is_warning=True) for text in run.manifest["warnings"])
+
+
+def terms(run: Run) -> Iterator[Block]:
+    facts = run.manifest["screening"]
+    kept_back = run.config["factors"]["split"] != "all" and facts["splits"] != ["all"]
     yield Remark(
         f"Ranked on {plural(facts['rows'], 'row')} in {plural(facts['periods'], 'period')}, "
-        f"{facts['start']} to {facts['end']}. {scope}"
+        f"{facts['start']} to {facts['end']}."
+        + " The validation data plays no part in the ranking."
+        * kept_back
     )
-    splits = run.table("factor_splits").with_columns(each=pl.col("rows") / pl.col("periods"))
+
+
+def splits(run: Run) -> Iterator[Block]:
+    rows = run.table("factor_splits").with_columns(each=pl.col("rows") / pl.col("periods"))
     columns = (
-        *(_text("split"), _day("start", "from"), _day("end", "to")),
+        text_column("split"),
+        Column("start", "from", lambda value: moment(value)[:10]),
+        Column("end", "to", lambda value: moment(value)[:10]),
         Column("periods", "periods", _whole),
         Column("each", "rows\neach", _whole),
-        Column("mean", "target\nmean", partial(number, digits=4)),
-        Column("std", "\nsd", _fine),
+        Column("mean", "target's\nmean", digits(4)),
+        Column("std", "its\nspread", _fine),
         Column("share_positive", "above\nzero", percent),
     )
-    yield Table(splits, columns)
+    yield Table(rows, columns)
 
 
-def _ranking(run: Run) -> Iterator[Block]:
-    factors, splits = (
-        run.table("factors").drop_nulls("ic_mean"),
-        run.manifest["screening"]["splits"],
-    )
-    method = run.config["factors"]["method"].capitalize()
-    shown = f"the strongest {_SHOWN} of {factors.height}" if factors.height > _SHOWN else None
-    yield Heading(f"{method} IC by feature" + (f": {shown}" if shown else ""))
-    beside = [name for name in splits if name != "train" and len(splits) > 1][:2]
-    columns = (
-        _text("feature"),
-        Column("ic_mean", "IC", _fine),
-        Column("ic_std", "sd", _fine),
-        Column("t_iid", "t\nplain", _tenths),
-        Column("t_nw", "t\nNW", _tenths),
-        Column("p_holm", "p\nHolm", _fine),
-        *(Column(f"ic_mean_{name}", f"IC\n{name[:10]}", _fine) for name in beside),
-    )
-    yield Table(factors.head(_SHOWN), columns)
-
-
-def _categories(run: Run) -> Iterator[Block]:
+def categories(run: Run) -> Iterator[Block]:
     if run.has("factor_categories"):
-        yield Heading("IC by category")
         columns = (
-            _text("category"),
+            text_column("category"),
             Column("n_features", "features", _whole),
             Column("n_significant", "significant", _whole),
-            Column("abs_ic_mean", "mean |IC|", _fine),
-            _text("strongest"),
-            Column("strongest_ic", "its IC", _fine),
+            Column("abs_ic_mean", "mean size of\ncorrelation", _fine),
+            text_column("strongest"),
+            Column("strongest_ic", "its cor-\nrelation", _fine),
         )
-        yield Table(run.table("factor_categories"), columns)
+        yield Table(run.table("factor_categories"), columns, "By category")
 
 
-def _models(run: Run) -> Iterator[Block]:
+def models(run: Run) -> Iterator[Block]:
     if run.has("models"):
-        yield Heading("Models, out of sample and before any cost")
         columns = (
-            *(_text("model"), _text("split")),
-            Column("ic_mean", "IC", _fine),
-            Column("ic_t", "IC\nt", _tenths),
-            Column("r_squared", "R2", partial(percent, digits=2)),
+            *(text_column("model"), text_column("split"), RANK_CORRELATION),
+            Column("ic_t", "t", _tenths),
+            Column("r_squared", "R2", digits(2, percent)),
             Column("accuracy", "accu-\nracy", percent),
             Column("base_rate", "base\nrate", percent),
             Column("auc", "AUC", _fine),
-            Column("top_minus_bottom_mean", "top less\nbottom", partial(percent, digits=2)),
+            Column("top_minus_bottom_mean", "top less\nbottom", digits(2, percent)),
         )
-        yield Table(run.table("models"), columns)
+        yield Table(run.table("models"), columns, "Models, out of sample and before any cost")
 
 
-def factor_findings(run: Run) -> list[str]:
+def findings(run: Run) -> Iterator[Block]:
     """What the study shows, in sentences that are computed from it."""
-    factors = run.table("factors")
-    return [*_strength(factors), *_pairs(run), *_values(run, factors), *_caveats(factors)]
+    yield Heading("Findings")
+    yield Bullets([*_strength(strongest_first(run)), *_pairs(run), *_values(run)])
 
 
 def _strength(factors: pl.DataFrame) -> Iterator[str]:
     for word, sign in (("positive", 1), ("negative", -1)):
-        rows = factors.filter(sign * pl.col("ic_mean") > 0).head(3)["feature", "ic_mean", "t_nw"]
+        rows = factors.filter(sign * pl.col("ic_mean") > 0).head(3)["feature", "ic_mean", "t"]
         if listed := [f"{name} {_fine(ic)} (t {_tenths(t)})" for name, ic, t in rows.iter_rows()]:
             yield f"Strongest {word}: {', '.join(listed)}."
     if (tested := factors.drop_nulls("p_value")).height:
         alone, holm, discovered = (
             (tested[p] < 0.05).sum() for p in ("p_value", "p_holm", "q_value")
         )
-        lags = " to ".join(map(str, sorted({min(tested["lags"]), max(tested["lags"])})))
         yield (
-            f"Significant at 5%, with {lags} Newey-West lags: {alone} of {tested.height} taken "
-            f"alone, {holm} after correcting for their number (Holm), and {discovered} at a false "
-            "discovery rate of 5%."
+            f"Significant at 5%: {alone} of {tested.height} taken alone, {holm} after correcting "
+            f"for their number (Holm), and {discovered} at a false discovery rate of 5%."
         )
 
 
@@ -141,7 +192,8 @@ def _pairs(run: Run) -> Iterator[str]:
         yield "No two features have a correlation beyond 0.5."
 
 
-def _values(run: Run, factors: pl.DataFrame) -> Iterator[str]:
+def _values(run: Run) -> Iterator[str]:
+    factors = run.table("factors")
     ranked, varying = factors["rank_normalized"].sum(), (factors["kind"] == "cross_sectional").sum()
     done = " All were ranked within each period." * run.config["factors"]["normalize"]
     yield f"Already rank-normalised: {ranked} of {plural(int(varying), 'feature')}.{done}"
@@ -151,22 +203,6 @@ def _values(run: Run, factors: pl.DataFrame) -> Iterator[str]:
             f"{plural(gaps.height, 'feature')} with missing values, most of all {worst['feature']} "
             f"({percent(worst['missing'])}). They are dropped pair by pair."
         )
-    splits = run.table("factor_splits")
-    if unlabelled := int((splits["rows"] - splits["labelled"]).sum()):
+    table = run.table("factor_splits")
+    if unlabelled := int((table["rows"] - table["labelled"]).sum()):
         yield f"{plural(unlabelled, 'row')} without a target."
-
-
-def _caveats(factors: pl.DataFrame) -> Iterator[str]:
-    for note, names in (
-        factors.drop_nulls("notes")
-        .group_by("notes", maintain_order=True)
-        .agg("feature")
-        .iter_rows()
-    ):
-        yield f"{listing(names)}: {note}"
-    short = factors.drop_nulls("t_nw").filter(pl.col("n_periods") < _PERIODS_A_LAG * pl.col("lags"))
-    if short.height:
-        yield (
-            f"With under {_PERIODS_A_LAG} periods for each lag, the t is too large for "
-            f"{listing(short['feature'], 3)}."
-        )

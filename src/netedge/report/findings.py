@@ -6,26 +6,32 @@ from typing import Any
 import polars as pl
 
 from netedge.core.errors import listing
-from netedge.core.formats import bps, has_other_costs, number, percent, plural
-from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
-from netedge.portfolio.rule import FAILED_SOLVE, LACKED_DATA
+from netedge.core.formats import has_other_costs, moment, number, percent, plural
+from netedge.portfolio.rule import LACKED_DATA
+from netedge.report.blocks import Block, Bullets, Heading
+from netedge.report.doubts import fragilities, portfolios
+from netedge.report.strategies import ranked, with_rows
 from netedge.store.run import Run
 
-_OTHER_CUTS = {"quantile", "min_score"}
 _ENDS = 3
+_STOPS = ("stop_loss", "trailing_stop", "take_profit", "max_hold")
 
 
-def findings(run: Run) -> list[str]:
+def findings(run: Run) -> Iterator[Block]:
     summary = run.table("summary")
-    return [
+    found = [
         *_ranking(summary),
-        *_trading(summary, all_terms=has_other_costs(run.config)),
         *_cost_terms(run),
         *_higher_costs(summary),
         *_group_exposure(run),
         *_events(run),
-        *caveats(run, summary),
+        *(text for one in ranked(run)[1:] for text in fragilities(run, one)),
+        *_loadings(run),
+        *caveats(summary),
     ]
+    if found:
+        yield Heading("Findings")
+        yield Bullets(found)
 
 
 def _each(rows: pl.DataFrame, show: Callable[[dict[str, Any]], str]) -> str:
@@ -37,54 +43,25 @@ def _each(rows: pl.DataFrame, show: Callable[[dict[str, Any]], str]) -> str:
 
 
 def _ranking(summary: pl.DataFrame) -> Iterator[str]:
-    ranked = summary.drop_nulls("ic_mean").sort("ic_mean", descending=True, maintain_order=True)
-    if ranked.is_empty():
+    scored = summary.drop_nulls("ic_mean").sort("ic_mean", descending=True, maintain_order=True)
+    if scored.is_empty():
         return
-    listed = _each(ranked, lambda row: f"{number(row['ic_mean'], 3)} (t {number(row['ic_t'], 1)})")
-    unclear = (ranked["ic_t"].abs() < 2).fill_null(False).all()
-    yield f"Mean IC by signal: {listed}." + " None is clearly different from zero." * unclear
-    earners = summary.drop_nulls("sharpe_net").sort(
+    listed = _each(scored, lambda row: f"{number(row['ic_mean'], 3)} (t {number(row['ic_t'], 1)})")
+    unclear = (scored["ic_t"].abs() < 2).fill_null(False).all()
+    yield (
+        f"Rank correlation of the scores with what followed: {listed}."
+        + " None is clearly different from zero." * unclear
+    )
+    earners = scored.drop_nulls("sharpe_net").sort(
         "sharpe_net", descending=True, maintain_order=True
     )
-    if earners.height < 2 or (ranked.height > 1 and ranked["ic_mean"].n_unique() == 1):
-        return  # one signal, traded in several ways
-    ranker, earner = ranked.row(0, named=True), earners.row(0, named=True)
-    if ranker["ic_mean"] == earner["ic_mean"]:
+    if earners.height > 1 and earners["ic_mean"][0] != scored["ic_mean"][0]:
+        ranker, earner = scored.row(0, named=True), earners.row(0, named=True)
         yield (
-            f"{earner['strategy']} has both the best IC and the best net Sharpe "
-            f"({number(earner['sharpe_net'])})."
-        )
-    else:
-        yield (
-            f"The best IC is not the best net Sharpe: {ranker['strategy']} ranks best and earns "
-            f"{number(ranker['sharpe_net'])}, while {earner['strategy']} earns "
+            f"Ranking best is not earning most: {ranker['strategy']} ranks best and has a Sharpe "
+            f"ratio of {number(ranker['sharpe_net'])}, while {earner['strategy']} has "
             f"{number(earner['sharpe_net'])}."
         )
-
-
-def _trading(summary: pl.DataFrame, *, all_terms: bool) -> Iterator[str]:
-    by_turnover = summary.sort("ann_turnover", maintain_order=True)
-    listed = _each(by_turnover, lambda row: percent(row["ann_turnover"], 0))
-    yield f"Turnover a year, lowest first: {listed}."
-    rows = by_turnover.drop_nulls(["sharpe_gross", "sharpe_net"])
-    if (rows["sharpe_gross"] != rows["sharpe_net"]).any():
-        listed = _each(rows, lambda row: number(row["sharpe_gross"] - row["sharpe_net"], 3))
-        yield f"Sharpe given up to costs: {listed}."
-    if (rows := by_turnover.drop_nulls("breakeven_bps")).height:
-        together = ", all terms together" * all_terms
-        yield f"Break-even cost a side{together}: {_each(rows, _breakeven)}."
-
-
-def _breakeven(row: dict[str, Any]) -> str:
-    if row["breakeven_bps"] <= 0:
-        return "none (it loses before costs)"
-    lead = row["breakeven_vs_benchmark_bps"]
-    beside = (
-        f"lead over the benchmark gone at {bps(lead)}"
-        if lead >= 0.05
-        else "no lead over the benchmark"
-    )
-    return f"{bps(row['breakeven_bps'])} bps ({beside})"
 
 
 def _cost_terms(run: Run) -> Iterator[str]:
@@ -96,18 +73,14 @@ def _cost_terms(run: Run) -> Iterator[str]:
         name, total = row.pop("strategy"), row.pop("cost")
         terms = ", ".join(f"{key.removeprefix('cost_')} {percent(v, 2)}" for key, v in row.items())
         yield f"Costs a year of {name}, {percent(total, 2)} of equity: {terms}."
-    if {"cost_impact", "cost_commission"} & set(costs.columns):
+    is_sized = {"cost_impact", "cost_commission"} & set(costs.columns)
+    if is_sized and "equity" not in run.table("returns"):  # as format 1 sized them
         yield f"Trades are sized at a constant capital of {run.config['capital']:,.0f}."
-
-
-def _portfolios(run: Run) -> dict[str, dict[str, Any]]:
-    strategies = run.config["strategies"].items()
-    return {name: run.config["portfolio"] | own.get("portfolio", {}) for name, own in strategies}
 
 
 def _group_exposure(run: Run) -> Iterator[str]:
     """Said of the strategies that control it. The table has it for all."""
-    for name, portfolio in _portfolios(run).items():
+    for name, portfolio in portfolios(run).items():
         if not (portfolio.keys() & {"neutral", "max_group_weight"} and run.has("group_exposure")):
             continue
         rows = run.table("group_exposure").filter(strategy=name).drop_nulls("group")
@@ -124,63 +97,45 @@ def _group_exposure(run: Run) -> Iterator[str]:
 
 
 def _events(run: Run) -> Iterator[str]:
-    if not run.has("events"):
-        return
-    for (name,), rows in run.table("events").group_by("strategy", maintain_order=True):
-        stops = rows.drop_nulls("symbol").group_by("event").len().sort("event")
-        if stops.height:
-            counts = ", ".join(f"{kind} {count:,}" for kind, count in stops.iter_rows())
-            yield f"Positions of {name} that were stopped: {counts}."
+    for one, rows in with_rows(run, "events"):
+        counts = dict(rows["event"].value_counts().iter_rows())
+        if stops := [f"{kind} {counts[kind]:,}" for kind in _STOPS if kind in counts]:
+            yield f"Positions of {one.name} that were stopped: {', '.join(stops)}."
         if (lacking := rows.filter(event=LACKED_DATA)["timestamp"]).len():
             yield (
-                f"On {plural(len(lacking), 'decision')}, {name} passed over symbols that lacked "
-                f"the history, size or group that it needs: {listing(lacking, 3)}."
+                f"On {plural(len(lacking), 'decision')}, {one.name} passed over symbols that "
+                f"lacked the history, size or group that it needs: {listing(lacking, 3)}."
             )
-        if (failed := rows.filter(event=FAILED_SOLVE)["timestamp"]).len():
-            yield (
-                f"The solver failed on {plural(len(failed), 'decision')} of {name}, which kept its "
-                f"holdings there: {listing(failed, 3)}."
-            )
+
+
+def _loadings(run: Run) -> Iterator[str]:
+    for one, table in with_rows(run, "factor_loadings"):
+        alpha, *factors = table.to_dicts()
+        listed = ", ".join(f"{row['term']} {number(row['estimate'])}" for row in factors)
+        yield (
+            f"{one.name} against the factors, {alpha['n_periods']:,} periods to "
+            f"{moment(alpha['end'])}: alpha {percent(alpha['ann_alpha'])} a year "
+            f"(t {number(alpha['t'], 1)}); {listed}."
+        )
 
 
 def _higher_costs(summary: pl.DataFrame) -> Iterator[str]:
     charged = summary.filter(pl.col("ann_return_net") != pl.col("ann_return_gross"))
     if charged.is_empty():
         return
-    listed = _each(
-        charged, lambda row: f"{number(row['sharpe_net_2x'])} and {number(row['sharpe_net_3x'])}"
-    )
-    yield f"Net Sharpe of the same trades at 2x and 3x the costs: {listed}."
-    # Returns that never vary have no Sharpe ratio, but can have an edge.
-    had_edge = pl.coalesce("sharpe_gross", "ann_return_gross") > 0
+    # Returns that never vary have no Sharpe ratio, but can earn.
+    earned = pl.coalesce("sharpe_gross", "ann_return_gross") > 0
     left, left_at_2x = (
         pl.coalesce(f"sharpe_net{level}", f"ann_return_net{level}", 0) for level in ("", "_2x")
     )
-    for row in charged.filter(had_edge, left_at_2x <= 0).with_columns(left=left).to_dicts():
-        already = ", and already at 1x" * (row["left"] <= 0)
-        yield f"The edge of {row['strategy']} is gone at 2x its costs{already}."
+    gone = charged.filter(earned, left_at_2x <= 0).with_columns(left=left)
+    for rows, words in ((gone["left"] <= 0, "as charged"), (gone["left"] > 0, "if doubled")):
+        if (names := gone["strategy"].filter(rows)).len():
+            yield f"Costs {words} take the whole return of {listing(names)}."
 
 
-def caveats(run: Run, summary: pl.DataFrame) -> Iterator[str]:
-    """What a reader of these rows must know: undefined figures, and rules without effect."""
-    config, most = run.config, run.manifest["study"]["most_eligible"]
-    swept = run.manifest.get("sweep", {}).get("grid", {})
-    if any(map(has_survivors_only, run.manifest["inputs"])):
-        yield SURVIVORS_ONLY
-    everything, portfolios = [], _portfolios(run)
-    for name, strategy in config["strategies"].items():
-        portfolio = portfolios[name]
-        varied = "portfolio.n" in swept | strategy.get("tune", {}).get("grid", {})
-        only_n = (
-            portfolio.get("weighting", "equal") == "equal" and not portfolio.keys() & _OTHER_CUTS
-        )
-        if portfolio["rule"] == "top_n" and portfolio.get("n", 0) >= most and only_n and not varied:
-            everything.append(name)
-    if everything:
-        yield (
-            f"n covers every symbol (at most {most} are eligible), so these hold everything "
-            f"and their ranking has no effect: {', '.join(everything)}."
-        )
+def caveats(summary: pl.DataFrame) -> Iterator[str]:
+    """What a reader of these rows must know: why figures are undefined, and leverage."""
     notes = summary.drop_nulls("notes").filter(
         pl.col("notes") != "IC is undefined: it has no scores."
     )
@@ -189,7 +144,7 @@ def caveats(run: Run, summary: pl.DataFrame) -> Iterator[str]:
     )
     for note, names, count in grouped.head(8).iter_rows():
         some = count < summary["strategy"].is_in(names).sum()  # of a sweep's rows
-        yield f"{plural(count, 'row')} of " * some + f"{', '.join(names)}: {note}"
+        yield f"{plural(count, 'row')} of " * some + f"{listing(names)}: {note}"
     peaks = summary.group_by("strategy", maintain_order=True).agg(pl.col("peak_exposure").max())
     if (peaks := peaks.filter(pl.col("peak_exposure") > 1.005)).height:
         yield f"Peak gross exposure: {_each(peaks, lambda row: percent(row['peak_exposure'], 0))}."

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable
 
 from netedge.core.formats import printable
-from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.report.blocks import Answer, Block, Bullets, Heading, Remark, Table, TextBlock, as_text
 
 # An underscore within a word is no emphasis, and names are full of them.
 _SPECIAL = re.compile(r"[\\`*\[\]|#~$]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_block, blocks)) + "\n"
+    return "\n\n".join(map(_block, as_text(blocks))) + "\n"
 
 
 def _escaped(text: str) -> str:
@@ -19,8 +19,11 @@ def _escaped(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def _block(block: Block) -> str:
+def _block(block: TextBlock) -> str:
     match block:
+        case Answer(text, outcome, reason):
+            lead = f" **{outcome.capitalize()}.**" * bool(outcome)
+            return f"**{_escaped(text)}**{lead} {_escaped(reason)}".strip()
         case Heading(text):
             return f"## {_escaped(text)}"
         case Remark(text, is_warning):

@@ -5,14 +5,10 @@ from typing import Any
 
 import polars as pl
 
-from netedge.core.formats import SIMULATED, STRATEGY, Column, plural, source_name
+from netedge.core.formats import SIMULATED, STRATEGY, Column, plural, source_name, text_column
 from netedge.report.blocks import Block, Heading, Remark, Table
 
 Values = dict[str, Any]
-
-
-def _text(key: str, heading: str | None = None) -> Column:
-    return Column(key, heading or key, str, is_text=True)
 
 
 def runs_blocks(runs: list[Values], most: int) -> Iterator[Block]:
@@ -26,7 +22,7 @@ def runs_blocks(runs: list[Values], most: int) -> Iterator[Block]:
         for run in runs[:most]
     ]
     yield Heading(plural(len(runs), "run") + f", the latest {most:,}" * (len(runs) > most))
-    columns = [Column("id", "id", str), *map(_text, ("name", "kind", "prices"))]
+    columns = [Column("id", "id", str), *map(text_column, ("name", "kind", "prices"))]
     yield Table(pl.DataFrame(rows), [*columns, Column("passes", "pass", str)])
     if any(run["simulated"] for run in runs[:most]):
         yield Remark("* simulated data")
@@ -47,7 +43,7 @@ def trials_blocks(groups: list[Values], most: int) -> Iterator[Block]:
             yield Remark(SIMULATED, is_warning=True)
         if trials:
             rows = pl.DataFrame(trials[-most:][::-1], infer_schema_length=None)
-            columns = [Column("run", "first shown in", str), STRATEGY, _text("settings")]
+            columns = [Column("run", "first shown in", str), STRATEGY, text_column("settings")]
             yield Table(rows, [*columns, Column("sharpe_net", "Sharpe\nnet")])
         counts = {
             "Earlier trials, which --json lists": len(trials) - most,

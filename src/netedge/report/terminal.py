@@ -1,6 +1,7 @@
 """Blocks drawn with Rich. Everything goes in as `Text`, so a user's name is never markup."""
 
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Iterator
 
 import rich.table
 from rich import box
@@ -8,47 +9,105 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from netedge.core.formats import printable
-from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
+from netedge.core.formats import Column, printable
+from netedge.report.blocks import Answer, Block, Bullets, Heading, Remark, Table, as_text
 
-_FOLDED_WIDTH = 10
+_PROSE = 100  # longer lines are hard to read, however wide the terminal
+_FOLDED_WIDTH = 12
+_GAP = 2
+_OUTCOMES = {
+    "pass": "green",
+    "fail": "red",
+    "not enough evidence": "yellow",
+    "cannot judge": "magenta",
+}
+
+type _Cells = tuple[Column, list[str], list[str]]
+"""A column, the lines of its heading, and its cells."""
 
 
 def draw(blocks: Iterable[Block], console: Console) -> None:
-    for index, block in enumerate(blocks):
-        match block:
+    width, previous = min(console.width, _PROSE), None
+
+    def say(text: Text, first: str = "") -> None:
+        lines = text.wrap(console, width - len(first))
+        for line in lines:
+            line.rstrip()
+        console.print(Text(first) + Text("\n" + " " * len(first)).join(lines), soft_wrap=True)
+
+    for block in as_text(blocks):
+        is_apart = isinstance(block, Heading | Table | Answer) or isinstance(previous, Table)
+        if previous and is_apart and not (isinstance(previous, Heading) and type(block) is Table):
+            console.print()
+        match previous := block:
+            case Answer(text, outcome, reason):
+                say(Text(printable(text), "bold"))
+                lead = f"{outcome.capitalize()}. " * bool(outcome)
+                if lead or reason:
+                    style = f"bold {_OUTCOMES.get(outcome, '')}"
+                    say(Text.assemble((lead, style), printable(reason)))
             case Heading(text):
-                console.print(Text("\n" * bool(index) + printable(text), "bold"))
+                say(Text(printable(text), "bold"))
             case Remark(text, is_warning):
-                console.print(Text(printable(text), "bold yellow" if is_warning else ""))
+                say(Text(printable(text), "bold yellow" if is_warning else ""))
             case Bullets(items):
                 for item in items:
-                    lines = Text(printable(item)).wrap(console, console.width - 2)
-                    console.print(Text("- " + "\n  ".join(line.plain.rstrip() for line in lines)))
-            case Table():
-                console.print()
-                console.print(_table(block, console.width), crop=False)
+                    say(Text(printable(item)), "- ")
+            case Table() as table:
+                for index, part in enumerate(_parts(table, console.width)):
+                    if index:
+                        console.print()
+                    console.print(_table(part, console.width), crop=False)
 
 
-def _table(block: Table, room: int) -> rich.table.Table:
+def _least(part: list[_Cells]) -> int:
+    """The width of these columns, with names folded."""
+    total = -_GAP
+    for column, heading, cells in part:
+        width = max(map(cell_len, (*heading, *cells)))
+        total += _GAP + (min(width, _FOLDED_WIDTH) if _folds(column) else width)
+    return total
+
+
+def _folds(column: Column) -> bool:
+    return column.is_text and column.key != "outcome"
+
+
+def _parts(table: Table, room: int) -> Iterator[list[_Cells]]:
+    """A table too wide for the terminal is cut into several, each with the first column."""
+    rows, every = table.cells(), list[_Cells]()
+    for index, column in enumerate(table.columns):
+        heading = printable(column.heading)
+        lines = heading.split("\n")
+        if len(lines) == 1 and not column.is_text:
+            lines = textwrap.wrap(heading, 10, break_long_words=False) or [""]
+        every.append((column, lines, [printable(row[index]) for row in rows]))
+    part = every[:2]
+    for cells in every[2:]:
+        if _least([*part, cells]) > room:
+            yield part
+            part = every[:1]
+        part.append(cells)
+    yield part
+
+
+def _table(part: list[_Cells], room: int) -> rich.table.Table:
     """Names are folded to fit. A figure is never cut: the table overruns a narrow terminal."""
-    rows = [[printable(cell) for cell in row] for row in block.cells()]
-    least = -2
-    for index, column in enumerate(block.columns):
-        texts = [*printable(column.heading).split("\n"), *(row[index] for row in rows)]
-        width = max(map(cell_len, texts))
-        least += 2 + (min(width, _FOLDED_WIDTH) if column.is_text else width)
     table = rich.table.Table(
         box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
     )
-    table.width = least if least > room else None
-    for column in block.columns:
+    table.width = least if (least := _least(part)) > room else None
+    for column, heading, _ in part:
         table.add_column(
-            Text(printable(column.heading)),
+            Text("\n".join(heading)),
             justify="left" if column.is_text else "right",
-            no_wrap=not column.is_text,
+            no_wrap=not _folds(column),
             overflow="fold",
         )
-    for row in rows:
-        table.add_row(*map(Text, row))
+    texts = (
+        [Text(cell, _OUTCOMES.get(cell, "") * (column.key == "outcome")) for cell in cells]
+        for column, _, cells in part
+    )
+    for row in zip(*texts, strict=True):
+        table.add_row(*row)
     return table

@@ -1,67 +1,96 @@
-"use strict";
+// The page: tabs, sorting, the navigation, the theme and printing.
 
-const PRINT_WIDTH = 700;
-const AXIS = {
-  automargin: true, gridcolor: "#e9ecef", zerolinecolor: "#9aa1a9", linecolor: "#c9cdd3",
-  title: { standoff: 8 },
-};
-const TEMPLATE = {
-  layout: {
-    font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#39414a" },
-    margin: { l: 10, r: 10, t: 12, b: 10 },
-    legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom", maxheight: 0.35 },
-    hoverlabel: { namelength: -1 },
-    modebar: { orientation: "v" },
-    // Dragging must scroll the page on a phone.
-    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    xaxis: AXIS,
-    yaxis: AXIS,
-  },
-};
-const CONFIG = { responsive: true, displaylogo: false, modeBarButtons: [["toImage", "resetScale2d"]] };
+const PRINT = { wide: 700, half: 338, squeeze: 0.72 };
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 
-const places = [...document.querySelectorAll(".chart")];
-
-async function drawCharts() {
-  const charts = JSON.parse(document.getElementById("charts").textContent);
-  for (const [index, place] of places.entries()) {
-    const { traces, layout } = charts[index];
-    await Plotly.newPlot(place, traces, { ...layout, template: TEMPLATE }, CONFIG);
-    await new Promise((resume) => setTimeout(resume)); // so that the page can be read meanwhile
+// A chart is drawn when it first has a width, which is when its tab is chosen, and if that changes.
+const charts = new Map(all(".chart").map((place) => [place, new Chart(place)]));
+let isPrinting = false;
+const sizes = new ResizeObserver((changes) => requestAnimationFrame(() => {
+  for (const { target } of changes) {
+    if (!isPrinting && target.clientWidth !== charts.get(target).width) charts.get(target).draw();
   }
   document.body.dataset.drawn = "true";
+}));
+for (const place of charts.keys()) sizes.observe(place);
+if (!charts.size) document.body.dataset.drawn = "true";
+
+function choose(subject, option) {
+  for (const tabs of all(".tabs").filter((one) => one.dataset.subject === subject)) {
+    const panels = all(":scope > [data-option]", tabs);
+    if (!panels.some((panel) => panel.dataset.option === option)) continue;
+    for (const panel of panels) panel.hidden = panel.dataset.option !== option;
+    for (const button of all(":scope > .picker button", tabs)) button.ariaPressed = button.value === option;
+    for (const menu of all(":scope > .picker select", tabs)) menu.value = option;
+    for (const place of all(".chart", tabs)) charts.get(place).draw();
+  }
+}
+
+for (const picker of all(".picker")) {
+  const pick = (control) => {
+    // Tabs higher up may change their height, which must not move these from under the pointer.
+    const before = picker.getBoundingClientRect().top;
+    choose(picker.parentElement.dataset.subject, control.value);
+    scrollBy(0, picker.getBoundingClientRect().top - before);
+  };
+  for (const button of all("button", picker)) button.onclick = () => pick(button);
+  for (const menu of all("select", picker)) menu.onchange = () => pick(menu);
+}
+
+// In the comparison, a strategy's name leads to its own charts.
+const strategies = all("#strategy > .grid > .tabs > [data-option]").map((panel) => panel.dataset.option);
+for (const cell of all("#comparison td:first-child").filter((one) => strategies.includes(one.textContent))) {
+  const link = element("a", { href: "#strategy" }, ...cell.childNodes);
+  link.onclick = () => choose("Strategy", link.textContent);
+  cell.append(link);
 }
 
 function sortBy(heading) {
   const body = heading.closest("table").tBodies[0];
   const sign = heading.ariaSort === "descending" ? 1 : -1;
-  const text = (row) => row.cells[heading.cellIndex].textContent;
-  const value = (row) => parseFloat(text(row).replaceAll(",", ""));
-  const order = heading.classList.contains("text")
-    ? (a, b) => sign * text(a).localeCompare(text(b), "en", { numeric: true })
-    : (a, b) => isNaN(value(a)) - isNaN(value(b)) || sign * (value(a) - value(b)) || 0;
-  body.append(...[...body.rows].sort(order));
+  const cell = (row) => row.cells[heading.cellIndex];
+  const value = (row) => parseFloat(cell(row).dataset.value);
+  const byText = (a, b) => sign * cell(a).textContent.localeCompare(cell(b).textContent, "en", { numeric: true });
+  body.append(...[...body.rows].sort((a, b) =>
+    isNaN(value(a)) - isNaN(value(b)) || (isNaN(value(a)) ? byText(a, b) : sign * (value(a) - value(b)))));
   for (const other of heading.parentElement.cells) other.ariaSort = null;
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
 }
 
-for (const heading of document.querySelectorAll(".sortable th")) {
-  const button = document.createElement("button");
-  button.append(...heading.childNodes);
-  button.addEventListener("click", () => sortBy(heading));
+for (const heading of all(".sortable th")) {
+  const button = element("button", {}, ...heading.childNodes);
+  button.onclick = () => sortBy(heading);
   heading.append(button);
 }
 
-function fitCharts(width) {
-  for (const place of places.filter((one) => one.data)) {
-    Plotly.relayout(place, { width, height: parseInt(place.style.height), autosize: !width });
-  }
+function followScroll() {
+  tooltip.hidden = true;
+  const links = all("nav a"), top = (link) => document.getElementById(link.hash.slice(1)).getBoundingClientRect().top;
+  const current = links.findLast((link) => top(link) < innerHeight / 3) ?? links[0];
+  if (current.ariaCurrent) return;
+  for (const link of links) link.ariaCurrent = link === current ? "true" : null;
+  current.parentElement.scrollLeft = current.offsetLeft - current.parentElement.clientWidth / 2;
 }
+addEventListener("scroll", followScroll, { passive: true });
+followScroll();
 
+document.getElementById("theme").onclick = () => {
+  const { dataset } = document.documentElement;
+  const isDark = dataset.theme ? dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+  dataset.theme = isDark ? "light" : "dark";
+};
+
+let unfolded = [];
 addEventListener("beforeprint", () => {
-  for (const details of document.querySelectorAll("details")) details.open = true;
-  fitCharts(PRINT_WIDTH);
+  isPrinting = true;
+  unfolded = all("details.folded:not([open]), section:not(:first-child) .doubts details:not([open])");
+  for (const details of unfolded) details.open = true;
+  for (const [place, chart] of charts) {
+    if (!place.closest("[hidden]")) chart.draw(place.closest(".half") ? PRINT.half : PRINT.wide, PRINT.squeeze);
+  }
 });
-addEventListener("afterprint", () => fitCharts(null));
-
-drawCharts();
+addEventListener("afterprint", () => {
+  isPrinting = false;
+  for (const details of unfolded) details.open = false;
+  for (const chart of charts.values()) chart.draw();
+});

@@ -144,12 +144,12 @@ class Resolver:
             return Computed(node.key, node)
         if strategy.model:
             own = strategy.features
-            features = self._features(own, (*key, "features")) if own else self._default_features
+            features = self.features(own, (*key, "features")) if own else self.default_features
             if not features:
                 raise ConfigError(Problem(key, "the model has no features to learn from"))
             weight = None
             if text := strategy.sample_weight:
-                weight = self._features([text], (*key, "sample_weight"))[text]
+                weight = self.features([text], (*key, "sample_weight"))[text]
             return Fitted.of(strategy.fitted_model(), features, weight)
         if source := strategy.predictions:
             return self._imported(
@@ -174,7 +174,7 @@ class Resolver:
         return NO_SIGNAL
 
     @cached_property
-    def _default_features(self) -> dict[str, Node]:
+    def default_features(self) -> dict[str, Node]:
         experiment, catalog = self._study.experiment, self._study.dataset.catalog
         settings = experiment.features
         names = [*catalog.columns, *read_sets(settings.sets or ()), *settings.define]
@@ -182,9 +182,10 @@ class Resolver:
             message = f"unknown feature '{name}'.{suggest(name, names)}"
             raise ConfigError(Problem(("features", "exclude"), message))
         left_out = {*settings.exclude, experiment.label.column}
-        return self._features([name for name in names if name not in left_out], None)
+        return self.features([name for name in names if name not in left_out], None)
 
-    def _features(self, names: Iterable[str], key: Key | None) -> dict[str, Node]:
+    def features(self, names: Iterable[str], key: Key | None) -> dict[str, Node]:
+        """Names or expressions. `key` is where they were listed."""
         nodes, problems = {}, []
         defined = self._study.experiment.features.define
         for name in names:

@@ -89,6 +89,16 @@ class Factors(Settings):
     normalize: bool = Field(
         False, description="Turn features into ranks from -0.5 to 0.5 within each period."
     )
+    by: str | None = Field(
+        None,
+        description="A column of `data.groups` or of the panel, such as sector. The IC is also "
+        "measured within each of its groups.",
+    )
+    controls: Names | None = Field(
+        None,
+        description="Regress the target on each feature beside these, period by period (Fama and "
+        "MacBeth): features, expressions or columns of groups. An empty list means no controls.",
+    )
     categories: Annotated[dict[str, Names], AfterValidator(_one_category_each)] = Field(
         {}, description="Features by category, such as `valuation: [BEME, E2P]`."
     )

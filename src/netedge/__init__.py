@@ -1,15 +1,13 @@
 """What is left of a signal after trading costs, and after all the tries it took to find it."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
-
 from netedge.core import clock  # noqa: F401 (it notes the time of this import)
-from netedge.core.errors import InputError, StudyWarning
 from netedge.core.version import __version__
 
+TYPE_CHECKING = False  # `bt` is not ready for Ctrl-C until this file has run, so it imports little
 if TYPE_CHECKING:
     from netedge.api import Results, audit, factors, holdout, load_run, orders, run, sweep
     from netedge.config.experiment import Experiment
+    from netedge.core.errors import InputError, StudyWarning
 
 __all__ = [
     "Experiment",
@@ -25,16 +23,22 @@ __all__ = [
     "run",
     "sweep",
 ]
+_HOMES = {
+    "Experiment": "config.experiment",
+    "InputError": "core.errors",
+    "StudyWarning": "core.errors",
+}
 
 
 if not TYPE_CHECKING:  # or a type checker would accept any misspelt name
 
-    def __getattr__(name: str) -> Any:
+    def __getattr__(name: str) -> object:
         """Imported on first use, so that `bt --help` does not wait for Polars."""
         if name not in __all__:
             raise AttributeError(f"module 'netedge' has no attribute '{name}'")
-        module = "config.experiment" if name == "Experiment" else "api"
-        return getattr(importlib.import_module(f"netedge.{module}"), name)
+        import importlib
+
+        return getattr(importlib.import_module(f"netedge.{_HOMES.get(name, 'api')}"), name)
 
 
 def __dir__() -> list[str]:

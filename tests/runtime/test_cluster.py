@@ -4,7 +4,9 @@ import pickle
 import socket
 import subprocess
 import sys
+import warnings
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -12,7 +14,7 @@ from polars.testing import assert_frame_equal
 from netedge.config.load import load_config
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
-from netedge.runtime.cluster import _on_worker, _Parcel
+from netedge.runtime.cluster import _ClusterExecutor, _on_worker, _Parcel
 from netedge.runtime.fingerprint import own_code
 from netedge.workflows.options import Options
 from netedge.workflows.run import run
@@ -22,11 +24,12 @@ from tests.support import config_of, long_table, random_closes, saved, study_of
 distributed = pytest.importorskip("distributed")
 
 SLOW_MODEL = """
-import time
+import time, warnings
 
 class Slow:
     def fit(self, x, y):
         time.sleep(0.2)
+        warnings.warn("It did not converge. Try harder.")
         self.coef_ = x.T @ y
     def predict(self, x):
         return x @ self.coef_
@@ -119,6 +122,7 @@ def test_results_equal_a_local_runs_even_if_a_worker_is_killed(cluster, monkeypa
     expected = run(config, local)
     result = run(config, Options(use_cache=False, scheduler=address, progress=Saboteur(worker)))
     assert worker.wait(timeout=10) != 0
+    assert "While fitting: It did not converge." in result.manifest["warnings"]
     for table in ("scores", "returns", "tuning", "summary"):
         assert_frame_equal(result.table(table), expected.table(table), check_exact=True)
 
@@ -129,6 +133,13 @@ def test_what_is_sent_to_workers_needs_no_file():
     sent = pickle.dumps(_Parcel(study))
     Path(features).unlink()
     assert (pickle.loads(sent).inputs.features[0].grid("x") == random_closes(1, 50, 3)).all()
+
+
+def test_a_tasks_warnings_come_back_with_its_result(monkeypatch):
+    monkeypatch.setattr("netedge.runtime.cluster.become_worker", lambda: None)
+    sent = _on_worker(own_code(), warnings.warn, "overflow", pickle.dumps(RuntimeWarning))
+    with pytest.warns(RuntimeWarning, match="overflow"):
+        _ClusterExecutor(None, "")._result(SimpleNamespace(result=lambda timeout: sent))
 
 
 def test_a_module_that_workers_lack_is_named(monkeypatch):

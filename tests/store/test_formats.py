@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import netedge
-from netedge.store.run import FORMAT_VERSION
+from netedge.store.manifest import FORMAT_VERSION
 from tests.support import bt
 
 FORMATS = Path(__file__).with_name("formats")

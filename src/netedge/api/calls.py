@@ -15,6 +15,7 @@ from netedge.api.keywords import (
     config_of,
     options_of,
     overrides_of,
+    warn,
 )
 from netedge.api.results import Results
 from netedge.api.values import plain
@@ -121,4 +122,4 @@ def factors(
 
 def load_run(run: str | Path = "latest", *, runs_dir: str | Path | None = None) -> Results:
     """A past run: its directory, the start of its id, or `latest`."""
-    return Results(RunsFolder.at(runs_dir).find(run).path)
+    return Results(RunsFolder.at(runs_dir).find(run, warn).path)

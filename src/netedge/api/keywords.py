@@ -12,7 +12,7 @@ from netedge.config.load import Config, ConfigSource, Override, load_config
 from netedge.config.variation import split_key
 from netedge.core.errors import InputError, StudyWarning
 from netedge.core.progress import Progress
-from netedge.store.runs_folder import RunsFolder
+from netedge.store.runs_folder import RunsFolder, require_writable
 from netedge.verdict.thresholds import MetricThreshold, parse_thresholds
 from netedge.workflows.options import Options
 
@@ -35,9 +35,13 @@ class BacktestKeywords(StudyKeywords, total=False):
     """Thresholds such as `dsr=0.95`. What misses one is listed in the results' `shortfalls`."""
 
 
+def warn(message: str) -> None:
+    warnings.warn_explicit(message, StudyWarning, "netedge", 0)
+
+
 class _WarningProgress(Progress):
     def on_warning(self, message: str) -> None:
-        warnings.warn_explicit(message, StudyWarning, "netedge", 0)
+        warn(message)
 
 
 def options_of(keywords: StudyKeywords, known: type = StudyKeywords) -> Options:
@@ -83,4 +87,6 @@ def backtest_of(
     texts = keywords.get("fail_under", ())
     strategies = [strategy] if strategy else loaded.experiment.strategies
     thresholds = parse_thresholds([texts] if isinstance(texts, str) else texts, strategies)
+    # The trial log is told of a run there, even of one that is written elsewhere.
+    require_writable(options.runs_folder.root / loaded.experiment.name)
     return loaded, options, thresholds

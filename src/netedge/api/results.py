@@ -7,9 +7,7 @@ from typing import Any
 import polars as pl
 
 from netedge.core.errors import InputError, import_extra, suggest
-from netedge.report.contents import contents
-from netedge.report.markdown import markdown
-from netedge.store.run import REPORT, Run
+from netedge.store.run import REPORT, Run, reading
 from netedge.store.runs_folder import writing
 from netedge.verdict.thresholds import MetricThreshold, shortfalls
 
@@ -49,8 +47,9 @@ class Results(Run):
 
     @property
     def shortfalls(self) -> list[str]:
-        """Why the command line would exit 1: findings of look-ahead, and floors that are missed."""
-        return list(shortfalls(self, self._thresholds))
+        """Why the command line would exit 1: findings of look-ahead, and missed thresholds."""
+        with reading(self):
+            return list(shortfalls(self, self._thresholds))
 
     @property
     def warnings(self) -> list[str]:
@@ -64,7 +63,7 @@ class Results(Run):
         """Draw `report.html` and `summary.md` again from the directory's other files."""
         from netedge.report.pages import write_pages
 
-        with writing(self.report):
+        with writing(self.report), reading(self):
             write_pages(self)
         return self.report
 
@@ -75,8 +74,8 @@ class Results(Run):
         if rows.is_empty():
             known = self.returns["strategy"].unique()
             raise InputError(f"No strategy is called '{strategy}'.{suggest(strategy, known)}")
-        if column not in (figures := rows.select(pl.selectors.float()).columns):
-            raise InputError(f"Returns have no column '{column}'.{suggest(column, figures)}")
+        if column not in (series := rows.select(pl.selectors.float()).columns):
+            raise InputError(f"Returns have no column '{column}'.{suggest(column, series)}")
         times = pandas.DatetimeIndex(rows["timestamp"].to_numpy(), name="timestamp")
         return pandas.Series(rows[column].to_numpy(), times, name=strategy)
 
@@ -86,4 +85,8 @@ class Results(Run):
     def _repr_html_(self) -> str:
         from markdown_it import MarkdownIt
 
-        return str(MarkdownIt("js-default").render(markdown(contents(self))))
+        from netedge.report.contents import contents
+        from netedge.report.markdown import markdown
+
+        with reading(self):
+            return str(MarkdownIt("js-default").render(markdown(contents(self))))

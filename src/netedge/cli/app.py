@@ -1,65 +1,19 @@
-"""The `bt` command."""
+"""The `bt` command. It imports next to nothing until it is ready for Ctrl-C."""
 
 import atexit
 import gc
-import importlib
-import io
 import os
 import signal
 import sys
 import threading
-from typing import Annotated
 
-import typer
-
-from netedge.cli.groups import flattened
-from netedge.core.errors import InputError
-from netedge.core.version import __version__
-
-app = typer.Typer(
-    name="bt",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"netedge {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _bt(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    """What is left of a signal after trading costs, and after all the tries it took to find it.
-
-    Exit status: 0 done, 1 a check or audit found faults, 2 bad input.
-    """
-
+_INTERRUPTED = 130
 
 # In the order in which a study needs them. Each is a module of `commands`.
 _COMMANDS = (
     *("init", "fetch", "check", "factors", "run", "sweep", "audit", "holdout", "orders"),
     *("runs", "show", "compare", "report", "cache", "schema"),
 )
-
-for _name in _COMMANDS:
-    _module = importlib.import_module(f"netedge.cli.commands.{_name}")
-    app.command(_name)(flattened(_module.command))
-
-
-def _interrupt(*_: object) -> None:
-    """Python would wait for the fits in progress, which may take hours. Tidying takes a moment."""
-    deadline = threading.Timer(1, os._exit, [130])
-    deadline.daemon = True
-    deadline.start()
-    raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -70,12 +24,41 @@ def main() -> None:
     # Imports make many objects and no garbage. Sweeping them, also at exit, takes 0.2 s a run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a symbol may not fit the terminal's encoding
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        app()
+        _run_command()
+    except BaseException:
+        # A library that is interrupted while it loads raises errors of its own.
+        if signal.getsignal(signal.SIGINT) is _quit:
+            sys.exit(_INTERRUPTED)
+        raise
+
+
+def _run_command() -> None:
+    from netedge.cli.parser import parser_of
+    from netedge.cli.streams import prepare_streams
+    from netedge.core.errors import InputError
+
+    prepare_streams()
+    # The other commands are needed only to list them, or to suggest one.
+    named = [name for name in sys.argv[1:2] if name in _COMMANDS]
+    try:
+        parser_of(named or _COMMANDS)()
     except (InputError, OSError) as error:  # such as output to a full disk
         from netedge.cli.output import print_error
 
         print_error(str(error))
         sys.exit(2)
+
+
+def _interrupt(*_: object) -> None:
+    """Python would wait for the fits in progress, which may take hours. Tidying takes a moment."""
+    signal.signal(signal.SIGINT, _quit)
+    sys.unraisablehook = lambda _: None  # it may strike in a finaliser, or while Python exits
+    deadline = threading.Timer(1, _quit)
+    deadline.daemon = True
+    deadline.start()
+    raise KeyboardInterrupt
+
+
+def _quit(*_: object) -> None:
+    os._exit(_INTERRUPTED)

@@ -6,7 +6,6 @@ are tickers, and `1e-3` is a number.
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,10 +19,18 @@ from netedge.core.settings import Written, absolute_path
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?(0|[1-9](_?\d){0,30})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9](_?\d)*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
+_PLAIN, _TEXT = "plain", "tag:yaml.org,2002:str"
+_PAST_LIMITS = (
+    f"past a config's limits of {limits.CONFIG_VALUES:,} values and {limits.CONFIG_DEPTH} levels "
+    "of nesting, with aliases expanded."
+)
 _CURES = {
     "'\\t'": " Indent with spaces, not tabs.",
     "'%'": " Put text that starts with % in quotes.",
     "'`'": " Remove the ``` lines.",
+    "another document": " A config is one YAML document: remove the --- line.",
+    "undefined alias": " Put text that starts with * in quotes, or the anchor before it.",
+    "second occurrence": " Two anchors have the same name.",
     "escape": " Write a Windows path in single quotes, or with forward slashes.",
 }
 
@@ -80,21 +87,18 @@ def parse_document(
 ) -> Document:
     if not lines and isinstance(content, str) and content.startswith("%"):
         content = json.dumps(content)  # a date format on the command line, which YAML would refuse
-    builder = _Builder(name, folder, lines)
     try:
-        events = (e for e in yaml.parse(content, yaml.SafeLoader) if isinstance(e, _CONTENT))
-        for event in events:
-            if builder.document.places:
-                raise InputError(f"{builder.place(event)}: expected one YAML document, not two.")
-            builder.document.places[()] = name
-            builder.document.values = builder.value(event, events, ())
+        root = yaml.compose(content, _Loader)
+    except RecursionError:
+        raise InputError(f"{name}: {_PAST_LIMITS}") from None
     except yaml.MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark and lines else ""
         hint = next((cure for cause, cure in _CURES.items() if cause in str(error.problem)), "")
         raise InputError(f"{name}{line}: not valid YAML: {error.problem}.{hint}") from error
     except yaml.YAMLError as error:
         raise InputError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
-    return builder.document
+    reader = _Reader(name, folder, lines)
+    return Document(root and reader.value(root, ()), reader.places, reader.faults)
 
 
 def merge(base: Any, over: Any, *, keep_null: bool = False) -> Any:
@@ -119,66 +123,45 @@ def nested(key: Key, value: Any) -> Any:
     return {key[0]: nested(key[1:], value)} if key else value
 
 
-_CONTENT = (yaml.NodeEvent, yaml.CollectionEndEvent)
+class _Loader(yaml.BaseLoader):
+    """Marks the scalars that have neither quotes nor a tag, and leaves their types to us."""
+
+    def resolve(self, kind: type[yaml.Node], value: Any, implicit: Any) -> str:
+        return _PLAIN if kind is yaml.ScalarNode and implicit[0] else _TEXT
 
 
-class _Builder:
+class _Reader:
+    """Turns nodes into values. An alias is its anchor's node, so it is read and counted again."""
+
     def __init__(self, name: str, folder: Path, lines: bool) -> None:
-        self.name, self.folder, self.lines = name, folder, lines
-        self.document = Document(None)
-        self.anchors: dict[str, tuple[Any, int, int]] = {}  # value, size, height
-        self.size = 0
-        self.deepest = 0
+        self._name, self._folder, self._lines = name, folder, lines
+        self._count = 0
+        self.places: dict[Key, str] = {(): name}
+        self.faults: list[str] = []
 
-    def place(self, event: yaml.Event) -> str:
-        line = f":{event.start_mark.line + 1}" if event.start_mark and self.lines else ""
-        return self.name + line
+    def value(self, node: yaml.Node, key: Key) -> Any:
+        self._count += 1
+        if self._count > limits.CONFIG_VALUES or len(key) > limits.CONFIG_DEPTH:
+            raise InputError(f"{self._place(node)}: {_PAST_LIMITS}")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping(node, key)
+        if isinstance(node, yaml.SequenceNode):
+            self.places |= {(*key, at): self._place(item) for at, item in enumerate(node.value)}
+            return [self.value(item, (*key, at)) for at, item in enumerate(node.value)]
+        return self._scalar(node)
 
-    def value(self, event: yaml.Event, events: Iterator[yaml.Event], key: Key) -> Any:
-        assert isinstance(event, yaml.NodeEvent)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise InputError(f"{self.place(event)}: *{event.anchor} has no anchor before it.")
-            value, size, height = self.anchors[event.anchor]
-            self._count(event, size, len(key) + height)
-            return value
-        size_before, deepest_outside, self.deepest = self.size, self.deepest, 0
-        self._count(event, 1, len(key))
-        if isinstance(event, yaml.ScalarEvent):
-            value = self._scalar(event)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = []
-            for item in _until_end(events):
-                self.document.places[(*key, len(value))] = self.place(item)
-                value.append(self.value(item, events, (*key, len(value))))
-        else:
-            value = self._mapping(events, key)
-        if event.anchor:
-            self.anchors[event.anchor] = value, self.size - size_before, self.deepest - len(key)
-        self.deepest = max(self.deepest, deepest_outside)
-        return value
-
-    def _count(self, event: yaml.Event, size: int, depth: int) -> None:
-        self.size += size
-        self.deepest = max(self.deepest, depth)
-        if self.size > limits.CONFIG_VALUES or depth > limits.CONFIG_DEPTH:
-            raise InputError(
-                f"{self.place(event)}: past a config's limits of {limits.CONFIG_VALUES:,} values "
-                f"and {limits.CONFIG_DEPTH} levels of nesting, with aliases expanded."
-            )
-
-    def _mapping(self, events: Iterator[yaml.Event], key: Key) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, key: Key) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
-        for name in _until_end(events):
-            if not isinstance(name, yaml.ScalarEvent):
-                raise InputError(f"{self.place(name)}: expected a plain word as a key.")
+        for name, child in node.value:
+            if not isinstance(name, yaml.ScalarNode):
+                raise InputError(f"{self._place(name)}: expected a plain word as a key.")
             inner = (*key, name.value)
             if name.value in mapping:
-                repeated = Problem(inner, f"repeated; first at {self.document.places[inner]}")
-                self.document.faults.append(f"{self.place(name)}: {repeated}")
-            self.document.places[inner] = self.place(name)
-            value = self.value(next(events), events, inner)
+                repeated = Problem(inner, f"repeated; first at {self.places[inner]}")
+                self.faults.append(f"{self._place(name)}: {repeated}")
+            self.places[inner] = self._place(name)
+            value = self.value(child, inner)
             others = value if isinstance(value, list) else [value]
             if name.value == "<<" and all(isinstance(other, dict) for other in others):
                 for other in others:
@@ -187,24 +170,20 @@ class _Builder:
                 mapping[name.value] = value
         return inherited | mapping
 
-    def _scalar(self, event: yaml.ScalarEvent) -> Any:
-        text = event.value
-        if event.tag and not event.tag.endswith(":str"):
-            raise InputError(f"{self.place(event)}: YAML tags such as {event.tag} are not read.")
-        if event.implicit[0]:
+    def _scalar(self, node: yaml.Node) -> Any:
+        text = node.value
+        if node.tag == _PLAIN:
             if (word := text[:1].lower() + text[1:]) in _WORDS:
                 return _WORDS[word]
             if _WHOLE.fullmatch(text):
                 return int(text)
             if _DECIMAL.fullmatch(text):
                 return float(text)
+        elif node.tag != _TEXT:
+            raise InputError(f"{self._place(node)}: YAML tags such as {node.tag} are not read.")
         written = Written(text)
-        written.folder = self.folder
+        written.folder = self._folder
         return written
 
-
-def _until_end(events: Iterator[yaml.Event]) -> Iterator[yaml.Event]:
-    for event in events:
-        if isinstance(event, yaml.CollectionEndEvent):
-            return
-        yield event
+    def _place(self, node: yaml.Node) -> str:
+        return f"{self._name}:{node.start_mark.line + 1}" if self._lines else self._name

@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -16,6 +17,7 @@ from netedge.core.errors import InputError, import_extra
 from netedge.core.version import __version__
 from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import Executor, become_worker
+from netedge.runtime.warned import Warned, collected_warnings
 
 _CONNECT_SECONDS = 3
 _WORKER_SECONDS = 10
@@ -100,9 +102,13 @@ class _ClusterExecutor:
     def _result(self, future: Any) -> Any:
         while True:
             try:
-                return future.result(timeout=_WORKER_SECONDS)
+                result, warned = future.result(timeout=_WORKER_SECONDS)
+                break
             except TimeoutError:  # a slow task, or nobody left to run it
                 self.require_workers()
+        for message, category in warned:  # as the task would have, had it run here
+            warnings.warn(message, category, stacklevel=1)
+        return result
 
 
 def _other_code(which: str) -> InputError:
@@ -115,7 +121,7 @@ def _other_code(which: str) -> InputError:
 
 def _on_worker[Shared, Item, Result](
     code: str, task: Callable[[Shared, Item], Result], shared: Shared, item: bytes
-) -> Result:
+) -> tuple[Result, Warned]:
     """The item is opened here, where a module that it lacks can be named, and not by Dask."""
     if code != own_code():
         raise _other_code("One that joined during the run does not.")
@@ -127,7 +133,8 @@ def _on_worker[Shared, Item, Result](
             f"The workers cannot import {error.name}. Install it there, or define the estimator in "
             "your script or as FILE.py:CLASS, which are sent to them."
         ) from error
-    return task(shared, opened)
+    with collected_warnings() as warned:
+        return task(shared, opened), warned
 
 
 class _Parcel:

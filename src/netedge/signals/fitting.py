@@ -1,8 +1,6 @@
 """Fit models fold by fold, and score each fold's test bars."""
 
 import sys
-import threading
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import redirect_stdout
@@ -20,13 +18,13 @@ from netedge.runtime.cache import Cache
 from netedge.runtime.memory import require_memory
 from netedge.runtime.tasks import CORES, Executor, content_key, seed_from
 from netedge.runtime.user_code import failure
+from netedge.runtime.warned import collected_warnings
 from netedge.signals.design_matrix import DesignMatrix, RowKeys, Training, blank_rows
 from netedge.signals.models import Fit, Model
 from netedge.signals.scoring import FitId, FoldScores
 from netedge.signals.signal import Fitted
 from netedge.signals.training_data import TrainingData
 
-_thread = threading.local()
 _PREDICT_CELLS = 1_000_000
 _SMALLER = "Use fewer features (features.exclude), symbols (universe) or years (data.start)."
 
@@ -93,12 +91,7 @@ class Fitter:
         _require_room_for_copies(design, list(tasks.values()))
         fits = {}
         # What an estimator prints must not end up among the results, which may be JSON.
-        with (
-            threadpool_limits(1),
-            redirect_stdout(sys.stderr),
-            warnings.catch_warnings(action="always"),
-        ):
-            warnings.showwarning = _keep_warning
+        with threadpool_limits(1), redirect_stdout(sys.stderr):
             design.sum_blocks([bars for task in tasks.values() for bars in task.fold.train])
             design.ics(list({b for t in tasks.values() if t.model.select for b in t.fold.train}))
             results = self._executor.map(_fit, design, list(tasks.values()))
@@ -163,14 +156,15 @@ def _require_room_for_copies(design: DesignMatrix, tasks: list[_Task]) -> None:
         )
 
 
-def _keep_warning(message: Warning | str, *_: object, **__: object) -> None:
-    """For the fit that this thread is making."""
-    first_sentence = str(message).strip().split(". ")[0].partition("\n")[0]
-    vars(_thread).setdefault("warnings", set()).add(first_sentence.rstrip("."))
-
-
 def _fit(design: DesignMatrix, task: _Task) -> FoldScores:
-    _thread.warnings = set()
+    """Its warnings travel with its scores, so that a cluster or the cache does not lose them."""
+    with collected_warnings() as warned:
+        fit = _fit_and_score(design, task)
+    sentences = {text.strip().split(". ")[0].partition("\n")[0].rstrip(".") for text, _ in warned}
+    return replace(fit, warnings=np.array(sorted(sentences), np.str_))
+
+
+def _fit_and_score(design: DesignMatrix, task: _Task) -> FoldScores:
     training = Training(design, task.fold.train)
     _require_something_to_learn(training, task)
     selected, selected_t = np.empty(0, int), np.empty(0)
@@ -188,8 +182,7 @@ def _fit(design: DesignMatrix, task: _Task) -> FoldScores:
         raise failure(f"{task.model.name} failed on {task.name}", error) from error
     weights = np.zeros(len(design.values))
     weights[slice(None) if training.selected is None else training.selected] = fit.weights
-    warned = np.array(sorted(_thread.warnings), np.str_)
-    return FoldScores(scores, weights, selected, selected_t, warned)
+    return FoldScores(scores, weights, selected, selected_t, np.empty(0, np.str_))
 
 
 def _test_scores(fit: Fit, training: Training, bars: range) -> Floats:

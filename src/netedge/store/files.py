@@ -15,7 +15,8 @@ import yaml
 
 from netedge.core.version import __version__
 from netedge.runtime.tasks import on_threads
-from netedge.store.run import CONFIG, CSV_TABLES, FORMAT_VERSION, MANIFEST
+from netedge.store.manifest import FORMAT_VERSION, MANIFEST, checksums
+from netedge.store.run import CONFIG, CSV_TABLES
 
 _LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")
 _FORMULA = r"^([=+\-@\t\r])"
@@ -76,7 +77,8 @@ def write_manifest(folder: Path, facts: Mapping[str, Any]) -> None:
     versions = {"netedge": __version__, "python": platform.python_version(), **loaded}
     created = datetime.now(UTC).isoformat(timespec="seconds")
     head = {"format_version": FORMAT_VERSION, "created": created}
-    write_json(folder / MANIFEST, {**head, **facts, "versions": versions})
+    tail = {"versions": versions, "checksums": checksums(folder)}
+    write_json(folder / MANIFEST, {**head, **facts, **tail})
 
 
 class _Dumper(yaml.SafeDumper):

@@ -12,7 +12,7 @@ from netedge.runtime.cluster import cluster
 from netedge.runtime.memory import keep_freed_blocks
 from netedge.runtime.tasks import LocalExecutor
 from netedge.store.cache import DiskCache
-from netedge.store.runs_folder import RunsFolder, require_free
+from netedge.store.runs_folder import RunsFolder, require_free, require_writable
 from netedge.store.trial_log import TrialLog
 
 
@@ -32,8 +32,9 @@ class Options:
 
 @contextmanager
 def resources_for(options: Options) -> Iterator[Resources]:
-    if options.out:
-        require_free(options.out)  # now, rather than after the work
+    if options.out:  # now, rather than after the work
+        require_free(options.out)
+    require_writable(options.out.resolve().parent if options.out else options.runs_folder.root)
     keep_freed_blocks()
     cache = MemoryCache(DiskCache() if options.use_cache else None)
     workers = cluster(options.scheduler) if options.scheduler else nullcontext(LocalExecutor())

@@ -14,14 +14,19 @@ def command(
     json: opt.Json = False,
 ) -> None:
     """Show what differs in two runs' config and data, beside what differs in their results."""
-    from netedge.api import load_run
     from netedge.cli.output import print_blocks, print_json
+    from netedge.cli.past_run import past_run
     from netedge.report.compare import compare, comparison_blocks
+    from netedge.store.run import reading
 
-    found = compare(load_run(a, runs_dir=runs_dir), load_run(b, runs_dir=runs_dir))
-    if json:
-        tables = {name: getattr(found, name).to_dicts() for name in ("config", "data", "results")}
-        only = {"only_a": found.only_a, "only_b": found.only_b}
-        print_json({"a": found.a.path, "b": found.b.path, **tables, **only})
-    else:
-        print_blocks(comparison_blocks(found))
+    runs = past_run(a, runs_dir), past_run(b, runs_dir)
+    with reading(*runs):
+        found = compare(*runs)
+        if json:
+            tables = {
+                name: getattr(found, name).to_dicts() for name in ("config", "data", "results")
+            }
+            only = {"only_a": found.only_a, "only_b": found.only_b}
+            print_json({"a": found.a.path, "b": found.b.path, **tables, **only})
+        else:
+            print_blocks(comparison_blocks(found))

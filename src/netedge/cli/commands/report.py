@@ -16,10 +16,10 @@ def command(
     """Draw a past run's report.html again, from its directory alone."""
     import webbrowser
 
-    from netedge.api import load_run
     from netedge.cli.output import print_json, print_warning
+    from netedge.cli.past_run import past_run
 
-    path = load_run(run, runs_dir=runs_dir).redraw()
+    path = past_run(run, runs_dir).redraw()
     if json:
         print_json({"report": path})
     else:

@@ -17,14 +17,16 @@ def command(
     runs_dir: opt.RunsDir = None,
     json: opt.Json = False,
 ) -> None:
-    """List past runs, latest first, or the record of trials."""
+    """List past runs, latest first, or the trial log."""
     from netedge.cli.output import print_blocks, print_json, print_warning
     from netedge.report.blocks import Remark
     from netedge.report.past_runs import runs_blocks, trials_blocks
-    from netedge.store.runs_folder import RunsFolder
+    from netedge.store.runs_folder import RunsFolder, unread_warning
     from netedge.workflows.past_runs import past_runs, past_trials
 
     folder = RunsFolder.at(runs_dir)
+    if not trials:  # the trial log says this itself
+        folder.entries(lambda place: print_warning(unread_warning(place)))
     listed = past_trials(folder, print_warning) if trials else past_runs(folder)
     if json:
         print_json(listed)

@@ -6,6 +6,8 @@ from netedge.cli.study_options import Display
 
 def command(run: opt.RunName = "latest", runs_dir: opt.RunsDir = None, *, display: Display) -> None:
     """Print a past run again."""
-    from netedge.api import load_run
+    from netedge.cli.past_run import past_run
+    from netedge.store.run import reading
 
-    display.print(load_run(run, runs_dir=runs_dir))
+    with reading(results := past_run(run, runs_dir)):
+        display.print(results)

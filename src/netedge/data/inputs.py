@@ -1,6 +1,6 @@
 """Everything that a study reads, on one grid of bars and symbols."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
@@ -15,6 +15,7 @@ from netedge.data.panel import Panel, usual_gap
 from netedge.data.prices import Prices, read_prices
 from netedge.data.readers import yahoo
 from netedge.data.readers.files import fingerprint
+from netedge.data.readers.tables import every_field
 from netedge.data.samples.markets import is_simulated
 from netedge.data.settings import BenchmarkSource, Data, Universe, sources_in
 from netedge.data.sources.benchmark import with_benchmark
@@ -50,14 +51,20 @@ def load_inputs(
     stop: datetime | None,
     warn: Warn,
     progress: yahoo.OnProgress = lambda done, total: None,
+    uses: Callable[[str], bool] = every_field,
 ) -> Inputs:
     """Read the sources. Bars at or after `stop` are dropped here, so nothing later can see them."""
-    prices = load_prices(data, universe, stop, warn, progress)
+    prices = load_prices(data, universe, stop, warn, progress, uses)
     return with_prices(prices, data, universe, stop, warn)
 
 
 def load_prices(
-    data: Data, universe: Universe, stop: datetime | None, warn: Warn, progress: yahoo.OnProgress
+    data: Data,
+    universe: Universe,
+    stop: datetime | None,
+    warn: Warn,
+    progress: yahoo.OnProgress,
+    uses: Callable[[str], bool] = every_field,
 ) -> Prices:
     """The price table alone. A download that is missing is made first."""
     if yahoo.is_missing(data.prices):
@@ -69,7 +76,7 @@ def load_prices(
         return [*_traded(symbols, universe), *universe.exclude, *benchmark]
 
     within = _within(data.start, data.end, stop)
-    return read_prices(data.prices, warn, within, choose if universe.max_symbols else None)
+    return read_prices(data.prices, warn, within, choose if universe.max_symbols else None, uses)
 
 
 def with_prices(

@@ -207,9 +207,10 @@ ONE_WEEK = BARS.head(4).with_columns(pl.col("timestamp").dt.strftime("%y-%m-%d")
             "column_2 holds another kind",
             {"columns": {"close": "column_3"}},
         ),
+        (SERIES.write_csv(), "rows: {COLUMN: VALUE}", {"rows": {"k": "x"}}),
         (ONE_WEEK.write_csv(), "date_format: '%y-%m-%d'", {"date_format": "%y-%m-%d"}),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_advice_gives_the_right_reading_when_it_is_followed(content, advice, keys):
     with pytest.raises(InputError, match=advice):

@@ -28,7 +28,7 @@ def name_columns(block: RawRows, wanted: Iterable[str], *, needs_time: bool) -> 
             raise InputError(f"{file} has no column '{name}'.{turned or suggest(name, header)}")
         return None  # the other files of the folder may have it
 
-    for name, values in (getattr(source, "rows", None) or {}).items():
+    for name, values in (source.rows or {}).items():
         _keep_rows(block, column(name) or name, values)
     ignored = {column(name) for name in source.ignore or ()} - {None}
     given = {key: column(name, key) for key, name in (source.columns or {}).items()}

@@ -104,10 +104,7 @@ def _lines(sheet: Sheet, source: Source) -> Iterator[_Line]:
         line.named = {ours: under[name] for ours, name in columns.items() if under.get(name)}
         if "trade" in columns or (header[1:2] == ["Header"] and header[0] != "Open Positions"):
             line.read_as = "passed over: not in a table of positions"
-        elif any(
-            under.get(name) not in kept
-            for name, kept in (getattr(source, "rows", None) or {}).items()
-        ):
+        elif any(under.get(name) not in kept for name, kept in (source.rows or {}).items()):
             line.read_as = "passed over: not among the chosen rows" * (cells is not header)
         if any(cells):
             yield line

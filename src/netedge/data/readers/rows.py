@@ -1,5 +1,6 @@
 """The rows of a table while it is being read, with where each came from."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -47,11 +48,10 @@ class RawRows:
     def of(cls, sheets: Sequence[Sheet], source: Source, *, as_text: bool) -> Self:
         first, notes = sheets[0], []
         if vendor := first.vendor:
-            keys = {
-                k: value for k, value in vendor.keys.items() if getattr(source, k, None) is None
-            }
+            keys = {k: value for k, value in vendor.keys.items() if getattr(source, k) is None}
             source = source.model_copy(update=keys)
-            notes.append(f"The layout is {vendor.name}'s{f', which means {keys}' * bool(keys)}.")
+            implied = f", which implies {json.dumps(keys).replace('"', '')}" * bool(keys)
+            notes.append(f"The layout is {vendor.name}'s{implied}.")
         if bodies := [sheet.cells for sheet in sheets if isinstance(sheet.cells, bytes)]:
             rows = parse(bodies, first.header, first.separator, source, as_text=as_text).lazy()
             line = pl.int_range(pl.len(), dtype=pl.UInt32)

@@ -28,6 +28,10 @@ _VALUES = {"close", "adj_close", *RETURNS}
 _LONGEST_MESSAGE = 800
 
 
+def every_field(name: str) -> bool:
+    return True
+
+
 @dataclass(frozen=True)
 class Request:
     """What a reader wants of a table."""
@@ -47,7 +51,7 @@ class Request:
     """Columns that were not asked for are labels, so `0010` is not ten."""
     signed: str | None = None
     """A column of weights: a `side` gives their signs, and a `%` in their header their unit."""
-    is_needed: Callable[[str], bool] = lambda name: True
+    is_needed: Callable[[str], bool] = every_field
     """Of a long table of bars, the columns for which this is false are not read."""
 
 

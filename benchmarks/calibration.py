@@ -1,23 +1,27 @@
 """How often the verdict passes luck, and how often it passes skill, on simulated markets.
 
-    python -m benchmarks.calibration [--markets 200] [--seed 1]
+    python -m benchmarks.calibration [--markets 100] [--seed 1]
 
 Every market is written to a file and goes through `sweep` or `run` with a runs folder of its own,
-as a user's would. docs/verdict.md has the design and the results.
+as a user's would. benchmarks/error_rates.py makes a larger count of the test alone.
+docs/verdict.md has the design and the results.
 """
 
 import argparse
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from statistics import NormalDist, fmean
 
 import numpy as np
 import polars as pl
 
+from benchmarks.error_rates import persistent, shocks
 from netedge.config.load import load_config
 from netedge.store.run import Run
 from netedge.store.runs_folder import RunsFolder
@@ -29,19 +33,12 @@ SYMBOLS, YEAR, MONTH = 40, 252, 21
 JUDGED_YEARS = 8
 BARS = (1 + JUDGED_YEARS) * YEAR  # the first year fills the features' windows
 VARIANTS = 100
+ENDINGS = 8  # symbols that are taken over, at their last price
 PLANTED_RATIO, PLANTED_BPS = 1.0, 10
 PILOTS = 6
 ONE_SIDED_5_PERCENT = NormalDist().inv_cdf(0.95)
 
 Seed = tuple[int, ...]
-
-
-def persistent(rng: np.random.Generator, shape: tuple[int, ...], keep: float) -> np.ndarray:
-    """AR(1) paths of unit variance along the first axis."""
-    paths = rng.standard_normal(shape)
-    for step in range(1, len(paths)):
-        paths[step] = keep * paths[step - 1] + np.sqrt(1 - keep**2) * paths[step]
-    return paths
 
 
 def market(seed: Seed, rankings: int, strength: float = 0.0) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -50,11 +47,10 @@ def market(seed: Seed, rankings: int, strength: float = 0.0) -> tuple[pl.DataFra
     One unit of `r0` adds `strength` a year to a symbol's return until the next ranking.
     """
     rng = np.random.default_rng(seed)
-    volatility = np.exp(0.4 * persistent(rng, (BARS, 1), 0.98) - 0.4**2)
-    shocks = volatility * rng.standard_t(5, (BARS, 1 + SYMBOLS)) * np.sqrt(3 / 5 / YEAR)
+    moves = shocks(rng, 1 + SYMBOLS, BARS).T / YEAR**0.5
     beta, own = rng.uniform(0.5, 1.5, SYMBOLS), rng.uniform(0.15, 0.35, SYMBOLS)
-    returns = beta * (0.08 / YEAR + 0.16 * shocks[:, :1]) + own * shocks[:, 1:]
-    scores = persistent(rng, (BARS // MONTH, SYMBOLS, rankings), 0.8)
+    returns = beta * (0.08 / YEAR + 0.16 * moves[:, :1]) + own * moves[:, 1:]
+    scores = persistent(rng.standard_normal((BARS // MONTH, SYMBOLS, rankings)), 0.8)
     returns[1:] += strength / YEAR * scores[:, :, 0].repeat(MONTH, axis=0)[:-1]
 
     days = np.busday_offset("2010-01-04", np.arange(BARS))
@@ -66,11 +62,21 @@ def market(seed: Seed, rankings: int, strength: float = 0.0) -> tuple[pl.DataFra
 
     named = {f"r{number}": scores[:, :, number] for number in range(rankings)}
     close = 100 * np.cumprod(1 + np.maximum(returns, -0.9), axis=0)
-    return table(days, close=close), table(days[::MONTH], **named)
+    for column, end in enumerate(rng.integers(YEAR, BARS - MONTH, ENDINGS)):
+        close[end:, column] = np.nan
+    return table(days, close=close).drop_nans(), table(days[::MONTH], **named)
 
 
 @contextmanager
-def study(seed: Seed, strategy: dict, *, rankings: int = 1, strength: float = 0.0, bps: float = 0):
+def study(
+    seed: Seed,
+    strategy: dict,
+    *,
+    rankings: int = 1,
+    strength: float = 0.0,
+    bps: float = 0,
+    stated: bool = True,
+):
     """The config and options of one market, in a folder that is then removed."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -87,6 +93,10 @@ def study(seed: Seed, strategy: dict, *, rankings: int = 1, strength: float = 0.
             "costs": {"bps": bps},
             "strategies": {"tried": strategy},
         }
+        if stated:
+            config["data"]["risk_free"] = config["costs"]["borrow_bps"] = 0
+            config["costs"]["financing_bps"] = 0
+            config["universe"] = {"delisting_return": 0}
         yield load_config(config), Options(runs_folder=RunsFolder(folder / "runs"), use_cache=False)
 
 
@@ -95,19 +105,19 @@ class Trial:
     """What was said of one market's strategy, or of the best row of its sweep."""
 
     outcome: str
-    passed_checks: frozenset[str]
+    doubts: list[str]
     naive_t: float
     """The mean net return over its standard error."""
-    information_ratio: float
+    edge: float
 
     @classmethod
     def of(cls, result: Run) -> Trial:
         (verdict,) = result.verdict["strategies"]
         table = result.table("sweep" if result.has("sweep") else "summary")
         row = table.row(verdict["row"] or 0, named=True)
-        passed = frozenset(c["name"] for c in verdict["checks"] if c["status"] == "pass")
+        doubts = [doubt["name"] for doubt in verdict["doubts"]]
         t = row["sharpe_net"] * JUDGED_YEARS**0.5
-        return cls(verdict["outcome"], passed, t, row["information_ratio"])
+        return cls(verdict["outcome"], doubts, t, row["edge"])
 
 
 # Markets without skill trade for free, since costs would only make a false pass rarer.
@@ -123,59 +133,69 @@ def best_related(seed: Seed) -> Trial:
         return Trial.of(sweep(config, grid, options))
 
 
-def single(seed: Seed, strength: float = 0.0, bps: float = 0) -> Trial:
-    with study(seed, {"score": "r0"}, strength=strength, bps=bps) as (config, options):
+def single(
+    seed: Seed, strength: float = 0.0, bps: float = 0, *, rule: str = "top_n", stated: bool = True
+) -> Trial:
+    strategy = {"score": "r0", "portfolio": {"rule": rule}}
+    with study(seed, strategy, strength=strength, bps=bps, stated=stated) as (config, options):
         return Trial.of(run(config, options))
 
 
 def planted_strength(seed: int, pilots: int = PILOTS) -> float:
-    """The strength that gives a true net information ratio of 1, from markets of their own.
+    """The strength that gives a true net edge of 1, from markets of their own.
 
-    A market's luck is its ratio with no edge and no costs, so that is taken off. What is left is
-    all but a straight line in the strength.
+    A market's luck is its edge with none planted and no costs, which is taken off. What is left
+    is all but a straight line in the strength.
     """
     seeds = [(seed, 0, number) for number in range(pilots)]
-    luck = fmean(single(one).information_ratio for one in seeds)
+    luck = fmean(single(one).edge for one in seeds)
     low, high = 0.04, 0.08
     at_low, at_high = (
-        fmean(single(one, strength, PLANTED_BPS).information_ratio for one in seeds) - luck
+        fmean(single(one, strength, PLANTED_BPS).edge for one in seeds) - luck
         for strength in (low, high)
     )
     return low + (high - low) * (PLANTED_RATIO - at_low) / (at_high - at_low)
 
 
 def calibrate(markets: int, seed: int, pilots: int = PILOTS) -> Iterator[tuple[str, list[Trial]]]:
-    strength = planted_strength(seed, pilots)
+    planted = partial(single, strength=planted_strength(seed, pilots), bps=PLANTED_BPS)
     cases: dict[str, Callable[[Seed], Trial]] = {
         "No skill: best of 100 unrelated rankings": best_unrelated,
         "No skill: best of 100 momentum settings": best_related,
         "No skill: one trial": single,
-        "Planted net information ratio of 1: one trial": lambda s: single(s, strength, PLANTED_BPS),
+        "An edge of 1, with all stated": planted,
+        "The same, with nothing stated": partial(planted, stated=False),
+        "The same signal long and short, with nothing stated": partial(
+            planted, rule="long_short", stated=False
+        ),
     }
     for case, (name, trial) in enumerate(cases.items(), start=1):
-        yield name, [trial((seed, case, number)) for number in range(markets)]
+        # The rows with an edge share their markets, so that only the doubts differ.
+        yield name, [trial((seed, min(case, 4), number)) for number in range(markets)]
 
 
 def table_row(name: str, trials: list[Trial]) -> str:
     outcomes = [trial.outcome for trial in trials]
+    doubts = Counter(name for trial in trials for name in trial.doubts)
     cells = [
         name,
-        *map(outcomes.count, ("pass", "not enough evidence", "fail")),
-        sum("tries" in trial.passed_checks for trial in trials),
+        *map(outcomes.count, ("pass", "not enough evidence", "fail", "cannot judge")),
+        ", ".join(f"`{name}` {count}" for name, count in doubts.most_common()) or "none",
         sum(trial.naive_t > ONE_SIDED_5_PERCENT for trial in trials),
-        f"{fmean(trial.information_ratio for trial in trials):.2f}",
+        f"{fmean(trial.edge for trial in trials):.2f}",
     ]
     return f"| {' | '.join(map(str, cells))} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--markets", type=int, default=200, help="for each row")
+    parser.add_argument("--markets", type=int, default=100, help="for each row")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     print(f"SIMULATED DATA: {arguments.markets} markets a row, seed {arguments.seed}.\n")
-    print("| Markets | Pass | Not enough evidence | Fail | DSR alone | Naive t-test | Mean IR |")
-    print(f"| --- |{' ---: |' * 6}")
+    outcomes = "Pass | Not enough evidence | Fail | Cannot judge"
+    print(f"| Markets | {outcomes} | Doubts | Naive t-test | Mean edge |")
+    print(f"| --- |{' ---: |' * 7}")
     for name, trials in calibrate(arguments.markets, arguments.seed):
         print(table_row(name, trials))
         sys.stdout.flush()

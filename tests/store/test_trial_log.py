@@ -1,4 +1,4 @@
-"""The record of trials, as users meet it."""
+"""The trial log, as users meet it."""
 
 import json
 import shutil
@@ -44,7 +44,7 @@ def test_a_repeat_a_new_name_and_another_cost_are_not_new_trials():
     assert count(PRICES, renamed, name="copy", costs={"bps": 30}, seed=7) == 2
 
 
-def test_other_trades_are_new_trials_and_change_only_the_records_columns():
+def test_other_trades_are_new_trials_and_change_only_the_logs_columns():
     first = backtest(PRICES, momentum(5), **TOP).table("summary")
     assert count(PRICES, momentum(20)) == 2
     assert count(PRICES, momentum(5), portfolio={"n": 4}) == 3
@@ -52,7 +52,8 @@ def test_other_trades_are_new_trials_and_change_only_the_records_columns():
     assert count(PRICES, momentum(5), universe={"max_symbols": 6}) == 5
     last = backtest(PRICES, momentum(5), **TOP).table("summary")
     assert last["dsr"][0] < first["dsr"][0]
-    assert_frame_equal(first.drop("dsr", "n_trials"), last.drop("dsr", "n_trials"))
+    logged = ("dsr", "n_trials", "p_adjusted", "edge_shrunk", "edge_low", "years_needed")
+    assert_frame_equal(first.drop(logged), last.drop(logged))
     assert last.columns[last.columns.index("psr") + 1 :][:2] == ["dsr", "n_trials"]
 
 
@@ -86,13 +87,20 @@ def test_the_same_market_in_another_file_shares_its_trials(prices, same_trades):
 
 def test_other_markets_other_dates_and_simulated_data_count_apart():
     backtest(PRICES, momentum(5, 10), data={"end": "2020-05-31"}, **TOP)
-    assert count(long_table(close=random_closes(1, 260, 12)), momentum(20)) == 1
+    assert count(long_table(close=random_closes(1, 260, 12)), momentum(7)) == 1
     assert count(PRICES, momentum(20), data={"start": "2020-06-01"}) == 1
     assert count(PRICES, momentum(30)) == 4
 
     backtest("sample:coin", momentum(5, 10))
-    assert count(sample_table("coin").with_columns(symbol=pl.lit("A")), momentum(20)) == 1
+    assert count(sample_table("coin").with_columns(symbol=pl.lit("A")), momentum(8)) == 1
     assert count(sample_table("coin"), momentum(20)) == 3  # its ticker says that it is simulated
+
+
+def test_one_strategy_on_other_prices_counts_and_other_strategies_there_do_not():
+    for tried, column in enumerate(CLOSES.T[:3], start=1):
+        assert count(long_table(close=column), momentum(5)) == tried
+    assert count(long_table(close=CLOSES[:, 3]), momentum(9)) == 1
+    assert count(long_table(close=CLOSES[:, 0]), momentum(7)) == 4
 
 
 def test_a_wide_market_is_recognised_in_a_few_of_its_symbols():

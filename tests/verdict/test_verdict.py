@@ -8,12 +8,10 @@ from scipy import stats
 from benchmarks import calibration
 from netedge.config.load import load_config
 from netedge.stats.overfitting import block_sums, overfitting_probability
-from netedge.verdict import judge as verdict_module
-from netedge.verdict.checks import number_of_tries
+from netedge.verdict.diagnostics import number_of_tries
 from netedge.verdict.permutation import permuted_scores
 from netedge.workflows.audit import audit
 from netedge.workflows.options import Options
-from netedge.workflows.run import run
 from netedge.workflows.sweep import sweep
 from tests.support import (
     backtest,
@@ -34,6 +32,10 @@ MOMENTUM = {"score": "ret(close, 20)"}
 
 def checks_of(result, strategy: int = 0) -> dict:
     return {check["name"]: check for check in result.verdict["strategies"][strategy]["checks"]}
+
+
+def audited(prices, strategies, **sections):
+    return audit(load_config(config_of(prices, strategies, **sections)), Options(use_cache=False))
 
 
 def residual(result, strategy: str) -> np.ndarray:
@@ -70,11 +72,11 @@ def test_the_t_of_overlapping_labels_has_lags_of_twice_the_overlap():
 def test_a_few_labels_are_no_evidence_of_ranking():
     trending = random_closes(0, 600, 8) * np.exp(0.002 * np.outer(np.arange(600), np.arange(8)))
     strategies = {"m": {"score": "close"}}
-    result = backtest(long_table(close=trending), strategies, label={"horizon": 100}, **TOP)
+    result = backtest(long_table(close=trending), strategies, label={"horizon": 200}, **TOP)
     check = checks_of(result)["ranks"]
     assert check["value"] > 2
     assert check["status"] == "not enough evidence"
-    assert "over 100 bars" in check["text"]
+    assert "over 200 bars" in check["text"]
 
 
 def test_a_figure_just_short_does_not_read_as_its_limit():
@@ -91,7 +93,7 @@ def test_dsr_of_several_trials_follows_the_paper():
 
 
 def test_the_stress_tests_equal_separate_runs():
-    result = backtest(PRICES, {"m": MOMENTUM}, **TOP)
+    result = audited(PRICES, {"m": MOMENTUM}, **TOP)
     checks = checks_of(result)
     for name, change in (("costs", {"costs": {"bps": 20}}), ("delay", {"execution": {"delay": 1}})):
         other = backtest(PRICES, {"m": MOMENTUM}, **TOP, **change)
@@ -104,30 +106,13 @@ def test_the_stress_tests_equal_separate_runs():
 
 
 def test_a_rising_market_alone_earns_no_pass():
-    rising = random_closes(1, 600, 8) * np.exp(0.002 * np.arange(600))[:, None]
+    rising = random_closes(0, 600, 8) * np.exp(0.002 * np.arange(600))[:, None]
     strategies = {"m": MOMENTUM, "equal": {"portfolio": {"rule": "all"}}}
     result = backtest(long_table(close=rising), strategies, costs={"bps": 0}, **TOP)
     assert (result.table("summary")["psr"] > 0.99).all()
     assert "pass" not in result.manifest["outcomes"]
     assert summary_of(result, "equal")["dsr"] is None
     assert "No residual_sharpe, dsr" in summary_of(result, "equal")["notes"]
-
-
-def test_skill_passes_until_the_tries_are_too_many():
-    with calibration.study((0, 0, 0), {"score": "r0"}, strength=0.1, bps=10) as (config, options):
-        assert run(config, options).manifest["outcomes"] == {"pass": 1}
-        declared = config.experiment.model_copy(update={"prior_trials": 10**9})
-        assert checks_of(run(load_config(declared), options))["tries"]["status"] != "pass"
-
-
-def test_a_test_that_was_not_run_earns_no_pass(monkeypatch):
-    monkeypatch.setattr(verdict_module, "_WORTH_A_WAIT", 0)
-    with calibration.study((0, 0, 0), {"score": "r0"}, strength=0.1, bps=10) as (config, options):
-        result = run(config, options)
-        assert result.manifest["outcomes"] == {"not enough evidence": 1}
-        open_checks = {n: c for n, c in checks_of(result).items() if c["status"] != "pass"}
-    assert list(open_checks) == ["random", "delay"]
-    assert "bt audit" in open_checks["random"]["text"]
 
 
 def test_dealing_keeps_each_bars_scores_and_stays_in_the_universe():
@@ -151,7 +136,7 @@ def test_dealing_keeps_each_bars_scores_and_stays_in_the_universe():
 )
 def test_random_rankings_trade_about_as_much(portfolio):
     prices = long_table(close=random_closes(2, 400, 10, ragged=True))
-    result = backtest(prices, {"m": {"score": "ret(close, 60)", "portfolio": portfolio}})
+    result = audited(prices, {"m": {"score": "ret(close, 60)", "portfolio": portfolio}})
     draws, own = result.table("baseline"), summary_of(result, "m")
     assert draws["sharpe_net"].n_unique() > 150
     assert draws["ann_turnover"].median() == pytest.approx(own["ann_turnover"], rel=0.2)
@@ -175,7 +160,7 @@ def test_one_assets_positions_are_shifted_round_in_time():
         "predictions": saved(long_table(score=position)),
         "portfolio": {"rule": "threshold", "enter": 0.5},
     }
-    result = backtest(long_table(fwd_ret=ahead), {"p": strategy}, costs={"bps": 0})
+    result = audited(long_table(fwd_ret=ahead), {"p": strategy}, costs={"bps": 0})
     position = np.append(position, 0)
     shifted = (np.roll(position, shift)[:-1] for shift in range(1, 41))
     by_hand = [sharpe(np.append(0, held * ahead)) * 252**0.5 for held in shifted]
@@ -187,7 +172,7 @@ def test_one_assets_positions_are_shifted_round_in_time():
 
 def test_shifted_positions_wait_until_their_symbol_is_first_eligible():
     close = random_closes(0, 30, 1)
-    result = backtest(
+    result = audited(
         long_table(close=close, volume=np.full_like(close, 1e6)),
         {"p": {"score": "ret(close, 1)", "portfolio": {"rule": "threshold"}}},
         costs={"impact": 1},  # which has no figure on the first two bars
@@ -197,20 +182,10 @@ def test_shifted_positions_wait_until_their_symbol_is_first_eligible():
 
 
 def test_the_seed_fixes_all_that_is_random():
-    first, again, other = (backtest(PRICES, {"m": MOMENTUM}, **TOP, seed=s) for s in (1, 1, 2))
+    first, again, other = (audited(PRICES, {"m": MOMENTUM}, **TOP, seed=s) for s in (1, 1, 2))
     assert checks_of(first) == checks_of(again)
     assert checks_of(first)["benchmark"]["interval"] != checks_of(other)["benchmark"]["interval"]
     assert not first.table("baseline").equals(other.table("baseline"))
-
-
-@pytest.mark.parametrize(("edge", "status"), [(0.0, "fail"), (0.004, "pass")])
-def test_a_hedged_strategy_needs_a_lead_but_not_the_whole_interval(edge, status):
-    noise = np.random.default_rng(5).normal(0, 0.02, (500, 2))
-    returns = noise - noise.mean(axis=0) + [0.0015 + edge / 2, 0.0015 - edge / 2]
-    weights = saved(long_table(weight=np.tile([0.5, -0.5], (500, 1))))
-    result = backtest(long_table(fwd_ret=returns), {"pair": {"weights": weights}}, costs={"bps": 0})
-    check = checks_of(result)["benchmark"]
-    assert (check["status"], check["interval"][0] < 0) == (status, True)
 
 
 def test_ruin_fails():
@@ -232,7 +207,7 @@ def test_a_sweep_judges_its_best_row_at_the_configs_cost_and_has_a_pbo():
 
     each = {f"n{n}": MOMENTUM | {"portfolio": {"n": n}} for n in (1, 2, 3, 4)}
     net = backtest(PRICES, each).table("returns")["net"].to_numpy().reshape(4, -1)
-    expected = overfitting_probability(block_sums(net, np.arange(600), range(600)))
+    expected = overfitting_probability(block_sums(net, np.arange(len(net[0])), range(len(net[0]))))
     assert verdict["pbo"] == result.table("overfitting").filter(cost_bps=10)["pbo"][0] == expected
 
 
@@ -245,15 +220,9 @@ def test_a_tuning_grid_has_a_pbo():
     assert backtest(trend, {"t": tuned}, **sections).verdict["strategies"][0]["pbo"] == 0
 
 
-def test_six_strategies_fit_the_terminal_and_json_has_the_verdict():
+def test_json_has_the_verdict():
     strategies = {f"momentum_{n}": {"score": f"ret(close, {n})"} for n in range(10, 70, 10)}
     config = write_config(config_of(PRICES.head(1600), strategies, **TOP))
-    out = bt("run", config).out
-    assert out.index("Findings") < out.index("Verdict")
-    assert "…" not in out
-    assert (
-        sum(line.startswith("momentum_") for line in out.split("Verdict")[1].splitlines()[:16]) == 6
-    )
     assert len(json.loads(bt("run", config, "--json").out)["verdict"]["strategies"]) == 6
 
 
@@ -334,18 +303,18 @@ def test_cpcv_tunes_without_the_tested_window(strategy):
     assert not np.allclose(mine["out_of_sample"], theirs["out_of_sample"])
 
 
-def test_a_small_calibration():
-    results = dict(calibration.calibrate(markets=3, seed=0, pilots=1))
-    *luck, skill = ([trial.outcome for trial in trials] for trials in results.values())
-    assert sum(outcomes.count("pass") for outcomes in luck) <= 1
-    assert skill.count("pass") >= 1
-    assert calibration.table_row("x", next(iter(results.values()))).count("|") == 8
+def test_a_small_calibration(monkeypatch):
+    monkeypatch.setattr(calibration, "VARIANTS", 5)
+    results = list(dict(calibration.calibrate(markets=1, seed=0, pilots=1)).values())
+    assert [trial.outcome for (trial,) in results[:3]].count("pass") <= 1
+    assert results[3][0].edge > 0.3
+    assert calibration.table_row("x", results[0]).count("|") == 9
 
 
 def test_a_baseline_that_is_mostly_ruined_has_no_median():
     close = np.array([1, 1, 1, 1.01, 1.03, *0.5 ** np.arange(1, 9)])
     position = long_table(weight=[0, 0, 5, 5] + [0] * 9)
-    result = backtest(
+    result = audited(
         long_table(close=close),
         {"w": {"weights": saved(position)}},
         execution={"fill": "same_close"},

@@ -99,7 +99,7 @@ def test_shifted_predictions_exit_1_and_a_run_warns_of_them(name, status):
 def test_an_excluded_column_is_let_be_unless_the_universe_reads_it():
     close = random_closes(0, 400, 12)
     data = {"features": saved(long_table(the_label=series(close)["the_label"]))}
-    study = (long_table(close=close), {"s": {"score": "close"}})
+    study = (long_table(close=close), {"s": {"score": "ret(close, 5)"}})
     sections = {"data": data, "features": {"exclude": "the_label"}}
     assert not found(*study, **sections)
     assert found(*study, **sections, universe={"where": "the_label > -0.1"}) == {

@@ -1,13 +1,15 @@
 """Each strategy's net excess return, regressed on a file of factor returns."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from netedge.backtest.result import Result
+from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
-from netedge.core.arrays import Floats, Ints, Times
+from netedge.core.arrays import Bools, Floats, Ints, Times
 from netedge.core.errors import listing
 from netedge.data.panel import DAY, usual_gap
 from netedge.data.sources.factor_returns import FactorReturns, factor_file_error
@@ -17,37 +19,71 @@ from netedge.stats.regression import regress
 from netedge.stats.returns import compounded
 
 
+@dataclass(frozen=True, eq=False)
+class FactorPeriods:
+    """The periods for which both a simulation and a factor file have whole returns."""
+
+    edges: Ints
+    """Where the shared periods begin and end, in the simulation's bars."""
+    known: Bools
+    """Those of them in which no factor is missing. All else is of these alone."""
+    factors: Floats
+    """(factors, periods)"""
+    cash: Floats
+    a_year: float
+
+    @classmethod
+    def of(cls, simulation: Simulation, file: FactorReturns) -> FactorPeriods:
+        dates, panel, bars = file.dates, simulation.study.panel, simulation.bars
+        bar_edges, row_edges = _shared_periods(panel.timestamps, bars, dates)
+        if len(bar_edges) < 2:
+            raise factor_file_error(
+                f"its dates ({_day(dates[0])} to {_day(dates[-1])}) share no whole period with the "
+                f"validation bars ({panel.when(bars[0])} to {panel.when(bars[-1])})"
+            )
+        if file.risk_free is None:
+            cash = _by_period(simulation.risk_free, bar_edges)
+        else:
+            cash = _by_period(file.risk_free, row_edges)
+        factors = _by_period(np.array(list(file.factors.values())), row_edges)
+        known = ~np.isnan(factors.sum(axis=0) + cash)
+        if (count := int(known.sum())) <= len(factors) + 1:
+            raise factor_file_error(
+                f"it shares {count:,} whole period(s) with the validation bars, and {len(factors)} "
+                f"factor(s) need {len(factors) + 2}. Use fewer factors, or a file with shorter "
+                "periods"
+            )
+        a_year = simulation.periods_per_year / np.diff(bar_edges).mean()
+        return cls(bar_edges, known, factors[:, known], cash[known], a_year)
+
+    @property
+    def start(self) -> int:
+        """The first period's first bar."""
+        return int(self.edges[self.known.argmax()])
+
+    @property
+    def ends(self) -> Ints:
+        """Each period's last bar."""
+        return self.edges[1:][self.known] - 1
+
+    def compounded(self, returns: Floats) -> Floats:
+        """(..., periods) from (..., bars)"""
+        return _by_period(returns, self.edges)[..., self.known]
+
+
+def _by_period(returns: Floats, edges: Ints) -> Floats:
+    return compounded(returns[..., : edges[-1]], edges[:-1])
+
+
 def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns) -> pl.DataFrame:
-    dates, factors = file.dates, file.factors
-    simulation, panel = results[0].simulation, study.panel
-    bars = simulation.bars
-    bar_edges, row_edges = _shared_periods(panel.timestamps, bars, dates)
-
-    def by_period(returns: Floats, edges: Ints) -> Floats:
-        return compounded(returns[..., : edges[-1]], edges[:-1])
-
-    if len(bar_edges) < 2:
-        raise factor_file_error(
-            f"its dates ({_day(dates[0])} to {_day(dates[-1])}) share no whole period with the "
-            f"validation bars ({panel.when(bars[0])} to {panel.when(bars[-1])})"
-        )
-    if file.risk_free is None:
-        cash = by_period(simulation.risk_free, bar_edges)
-    else:
-        cash = by_period(file.risk_free, row_edges)
-    x = by_period(np.array(list(factors.values())), row_edges)
-    known = ~np.isnan(x.sum(axis=0) + cash)
-    n_periods, a_year = int(known.sum()), study.periods_per_year / np.diff(bar_edges).mean()
-    if n_periods <= len(factors) + 1:
-        raise factor_file_error(
-            f"it shares {n_periods:,} whole period(s) with the validation bars, and {len(factors)} "
-            f"factor(s) need {len(factors) + 2}. Use fewer factors, or a file with shorter periods"
-        )
+    simulation, factors = results[0].simulation, file.factors
+    shared = FactorPeriods.of(simulation, file)
+    n_periods, a_year = len(shared.cash), shared.a_year
     rows = []
     for result in results:
-        excess = by_period(result.performance.net[0], bar_edges) - cash
+        excess = shared.compounded(result.performance.net[0]) - shared.cash
         lags = newey_west_lags(n_periods)
-        if not (fit := regress(excess[known], x[:, known], lags)):
+        if not (fit := regress(excess, shared.factors, lags)):
             raise factor_file_error(
                 f"the {n_periods:,} periods that it shares with the validation bars cannot tell "
                 f"{listing(factors)} apart. Leave out any that repeat others, with ignore"
@@ -58,8 +94,7 @@ def loadings_table(study: Study, results: Sequence[Result], file: FactorReturns)
         if not result.performance.ruined[0]:
             terms = {"strategy": [result.name] * len(fit.t), "term": ["alpha", *factors]}
             rows.append(pl.DataFrame({**terms, **figures}))
-    used = np.flatnonzero(known)
-    start, end = panel.time_column(bars[[bar_edges[used[0]], bar_edges[used[-1] + 1] - 1]])
+    start, end = study.panel.time_column(simulation.bars[[shared.start, shared.ends[-1]]])
     span = {"n_periods": pl.lit(n_periods, pl.Int64), "start": pl.lit(start), "end": pl.lit(end)}
     return pl.concat(rows).with_columns(**span) if rows else pl.DataFrame()
 

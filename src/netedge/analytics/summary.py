@@ -42,14 +42,14 @@ def deflated_sharpe(moments: pl.DataFrame, trial_count: TrialCount) -> pl.Series
     return pl.Series("dsr", dsr, nan_to_null=True)
 
 
-def deflated(summary: pl.DataFrame, moments: pl.DataFrame, trial_count: TrialCount) -> pl.DataFrame:
-    """With the trial log's columns."""
+def with_verdict_columns(
+    summary: pl.DataFrame, moments: pl.DataFrame, trial_count: TrialCount, expected: pl.DataFrame
+) -> pl.DataFrame:
+    """With those that depend on all the tries, after `psr`."""
     at = summary.get_column_index("psr") + 1
     count = pl.Series("n_trials", np.full(summary.height, trial_count.n_trials))
-    columns = summary.get_columns()
-    return pl.DataFrame(
-        [*columns[:at], deflated_sharpe(moments, trial_count), count, *columns[at:]]
-    )
+    columns, dsr = summary.get_columns(), deflated_sharpe(moments, trial_count)
+    return pl.DataFrame([*columns[:at], dsr, count, *expected, *columns[at:]])
 
 
 def _reasons(

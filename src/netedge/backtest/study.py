@@ -8,7 +8,7 @@ import numpy as np
 from netedge.backtest.dataset import Dataset
 from netedge.backtest.warmup import WarmUp
 from netedge.config.experiment import Experiment
-from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.arrays import Bools, Floats, Ints, as_slice
 from netedge.core.progress import Warn
 from netedge.costs.pricing import CostModel
 from netedge.data.inputs import Inputs
@@ -21,6 +21,7 @@ from netedge.portfolio.rule import Context
 from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import content_key
 from netedge.signals.training_data import TrainingData
+from netedge.stats.periods import Periods
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,11 @@ class Study:
     @property
     def validation(self) -> range:
         return tested_bars(self.folds)
+
+    @cached_property
+    def periods(self) -> Periods:
+        """The validation bars, in periods of about a month."""
+        return Periods.of(self.panel.timestamps[as_slice(self.validation)])
 
     @cached_property
     def risk_free(self) -> Floats:

@@ -41,6 +41,8 @@ class Tuning:
     """(folds, 2) in and out of sample, before costs."""
     block_sums: Floats
     """(variants, 3, blocks) of the out-of-sample returns, for PBO."""
+    period_sums: Floats
+    """(variants, periods) of their residuals, for the trial log."""
 
     def chosen(self, fold: int) -> int | None:
         """The best in sample, and of equals the first; None if no variant has a metric."""
@@ -65,14 +67,23 @@ def tune(runner: Runner, name: str, strategy: Strategy, cost_model: CostModel) -
     spans = list(dict.fromkeys(span for pair in pairs for span in pair))
     at = np.array([[spans.index(span) for span in pair] for pair in pairs])
     values, sums = np.empty((len(spans), len(variants))), np.zeros((len(variants), 3, BLOCKS))
+    by_period = np.zeros((len(variants), len(study.periods.starts)))
     reduce = partial(_measured, settings.metric)
-    for span, indices, (metric, blocks) in runner.measure(variants, spans, cost_model, reduce):
+    for span, indices, (metric, tested) in runner.measure(variants, spans, cost_model, reduce):
         values[span, indices] = metric
-        if blocks is not None and span in at[:, 1]:
-            sums[indices] += blocks
+        if tested and span in at[:, 1]:
+            sums[indices] += tested[0]
+            by_period[indices] += tested[1]
     benchmark = np.array([_benchmark_metric(study, settings.metric, span) for span in spans])
     tuning = Tuning(
-        settings.metric, choices, variants, values[at[:, 0]], values[at[:, 1]], benchmark[at], sums
+        settings.metric,
+        choices,
+        variants,
+        values[at[:, 0]],
+        values[at[:, 1]],
+        benchmark[at],
+        sums,
+        by_period,
     )
     if flat := [str(fold) for fold in range(len(pairs)) if tuning.chosen(fold) is None]:
         runner.progress.warn(
@@ -147,13 +158,16 @@ def _spans(
     return (window(tested, inner, fold.in_sample),), outside
 
 
-def _measured(metric: str, simulation: Simulation) -> tuple[Floats, Floats | None]:
-    """The metric and, over a validation window, the sums that PBO needs."""
+def _measured(metric: str, simulation: Simulation) -> tuple[Floats, tuple[Floats, Floats] | None]:
+    """The metric and, over a validation window, the sums that PBO and the trial log need."""
     performance, folds = simulation.performance, simulation.study.folds
     values = np.where(performance.ruined, np.nan, METRICS[metric].of(performance))
     if not any(fold.test == simulation.ledgers[0].market.bars for fold in folds):
         return values, None
-    return values, block_sums(performance.excess, simulation.bars, simulation.study.validation)
+    study, bars = simulation.study, simulation.bars
+    residuals = performance.excess - np.nan_to_num(performance.beta)[:, None] * performance.market
+    by_period = study.periods.sums(residuals, bars[0] - study.validation.start)
+    return values, (block_sums(performance.excess, bars, study.validation), by_period)
 
 
 def _benchmark_metric(study: Study, metric: str, span: _Span) -> float:

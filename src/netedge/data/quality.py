@@ -17,7 +17,7 @@ _UNUSUAL = 12  # times the symbol's median move
 _AROUND, _STANDS_OUT = 5, 8  # bars on each side, and times their median move
 _STALE_BARS = 5
 _ROUNDING = 1e-4
-_SURVIVOR_SYMBOLS, _SURVIVOR_YEARS = 10, 3
+_SURVIVOR_SYMBOLS, _SURVIVOR_YEARS, _SURVIVOR_CHANCE = 10, 3, 1e-4
 
 _NONE = np.zeros(0, np.int64)
 
@@ -211,10 +211,24 @@ def _impossible_bars(panel: Panel) -> Iterator[PriceIssue]:
     yield from _found("impossible_ohlc", bars[real], columns[real], outside[real])
 
 
+def survivors_until(panel: Panel, chosen: Bools) -> int | None:
+    """The bar before which many chosen symbols go for years with no ending, if that is suspect.
+
+    It is, where none ever ends; or where so many end later that the list must have been drawn up
+    on that bar, and filled in backwards.
+    """
+    ends = panel.last_priced[chosen & panel.ended]
+    bar = int(ends.min(initial=panel.n_bars))
+    years = (panel.timestamps[min(bar, panel.n_bars - 1)] - panel.timestamps[0]) / (365 * DAY)
+    if np.count_nonzero(chosen) < _SURVIVOR_SYMBOLS or years < _SURVIVOR_YEARS:
+        return None
+    alive = np.count_nonzero(panel.priced & chosen, axis=1)
+    chance = (alive[bar:].sum() / alive.sum()) ** len(ends)  # that all endings come so late
+    return bar if not ends.size or chance < _SURVIVOR_CHANCE else None
+
+
 def _survivors(panel: Panel) -> Iterator[PriceIssue]:
-    years = (panel.timestamps[-1] - panel.timestamps[0]) / (365 * DAY)
-    enough = len(panel.symbols) >= _SURVIVOR_SYMBOLS and years >= _SURVIVOR_YEARS
-    if enough and not panel.ended.any():
+    if survivors_until(panel, np.ones(len(panel.symbols), bool)) == panel.n_bars:
         is_fault, title, advice, measure = _KINDS["survivors_only"]
         yield PriceIssue(
             "survivors_only", is_fault, title, advice, _NONE, _NONE, np.zeros(0), measure

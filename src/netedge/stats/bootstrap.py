@@ -1,14 +1,27 @@
-"""The stationary bootstrap of Politis and Romano, for a difference in Sharpe ratios."""
+"""The stationary bootstrap of Politis and Romano: blocks of random length, wrapped round."""
 
 import math
 
 import numpy as np
 
-from netedge.core.arrays import Floats, divide
+from netedge.core.arrays import Floats, Singles, divide
 
 RESAMPLES = 1000
 _MOST_BLOCKS = 256
 _MOST_STEPS = 4096  # a longer series is resampled in steps of several bars
+
+
+def stationary_counts(
+    periods: int, draws: int, mean_block: float, rng: np.random.Generator
+) -> Singles:
+    """(draws, periods) how often each resample of a short series has each of its periods."""
+    steps = np.arange(periods, dtype=np.int32)
+    jumps = rng.random((draws, periods), np.float32) < 1 / mean_block
+    began = np.maximum.accumulate(jumps * steps, axis=1)
+    shifts = rng.integers(periods, size=(draws, periods), dtype=np.int32)
+    taken = (np.take_along_axis(shifts, began, axis=1) + steps) % periods
+    cells = (taken + periods * np.arange(draws)[:, None]).ravel()
+    return np.bincount(cells, minlength=cells.size).reshape(draws, periods).astype(np.float32)
 
 
 def mean_block_length(bars: int) -> int:

@@ -7,26 +7,29 @@ that is stamped a bar early hides this in its level, but not in its change from 
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from netedge.backtest.result import Result
-from netedge.backtest.schedule import side_expressions
 from netedge.backtest.study import Study
 from netedge.core.arrays import Floats, Ints, divide
 from netedge.core.progress import Warn
 from netedge.data.joins import Joined
 from netedge.features.catalog import PRICE_FIELDS
-from netedge.features.node import COLUMN, FIELD, in_order
-from netedge.signals.signal import Computed, Fitted, Imported, Signal
-from netedge.stats.inference import newey_west_lags, newey_west_t, overlap
+from netedge.features.node import COLUMN, FIELD
+from netedge.signals.signal import Imported
+from netedge.stats.inference import overlap
 from netedge.stats.ranking import IC_MIN_SYMBOLS, IMPLAUSIBLE, LEAST_T, information_coefficient
+from netedge.stats.significance import CosineTest
+from netedge.verdict.reads import nodes_of, signals_of
 
 _LEAST_BARS = 12
 _FEW_BARS = 5  # a series that is stamped up to so many bars early shows it in their return
+# A few symbols over a month are few bets, and can honestly have an IC that many could not.
+_IMPLAUSIBLE_RATIO = 4.0
+_NEVER_HONEST = 0.7
 _QUICK_CELLS, _THOROUGH_CELLS = 4_000, 100_000
 _SMALL_FILE_CELLS = 2_000_000
 
@@ -34,7 +37,7 @@ _SMALL_FILE_CELLS = 2_000_000
 @dataclass(frozen=True)
 class Finding:
     kind: str
-    """feature, predictions, weights, score, target or universe"""
+    """feature, predictions, weights, score, target, universe or level"""
     name: str
     value: float | None
     text: str
@@ -54,10 +57,7 @@ class LeakageIC:
     ic: float
     t: float
     strategies: tuple[str, ...]
-
-    @property
-    def is_implausible(self) -> bool:
-        return abs(self.ic) > IMPLAUSIBLE and abs(self.t) >= LEAST_T
+    is_implausible: bool
 
     def finding(self) -> Finding:
         what = {"feature": "Feature", "score": "The scores of"}.get(
@@ -66,7 +66,7 @@ class LeakageIC:
         whose = "IC" if self.form == "level" else "IC of its change"
         text = (
             f"{what} '{self.name}': the {whose} with {self.against} is {self.ic:.2f}, "
-            f"and beyond {IMPLAUSIBLE} is implausible. Check its timestamps for look-ahead."
+            "which is implausible. Check its timestamps for look-ahead."
         )
         return Finding(self.kind, self.name, self.ic, text, self.strategies)
 
@@ -131,13 +131,8 @@ def findings_in(measured: Sequence[LeakageIC]) -> list[Finding]:
 
 def _imports(result: Result) -> set[str | Joined]:
     """The files of predictions, and the names of the columns, that a strategy's trades rest on."""
-    signals = {segment.variants[0].signal for segment in result.schedule.segments}
-    leaves: list[Signal] = [leaf for signal in signals for leaf in signal.leaves]
-    roots = [leaf.node for leaf in leaves if isinstance(leaf, Computed)]
-    roots += [n for leaf in leaves if isinstance(leaf, Fitted) for n in leaf.features.values()]
-    roots += side_expressions(result.simulation.study, result.schedule.variant(0).portfolio)
-    names = {str(n.options[0]) for n in in_order(roots) if n.operator in (COLUMN, FIELD)}
-    files = (leaf.predictions for leaf in leaves if isinstance(leaf, Imported))
+    names = {str(n.options[0]) for n in nodes_of(result) if n.operator in (COLUMN, FIELD)}
+    files = (leaf.predictions for leaf in signals_of(result) if isinstance(leaf, Imported))
     return {*names.difference(PRICE_FIELDS), *files}
 
 
@@ -156,15 +151,16 @@ class _ForwardReturns:
         fill_price = panel.fields["open"] if execution.fill == "next_open" else panel.close
         self._close = panel.close
         fills = bars + execution.bars_to_fill
-        # Each with the number of sampled bars that one of its values spans.
-        self._futures = {
+        self._a_year = study.periods_per_year
+        # Each with the number of bars that one of its values spans.
+        self._futures: dict[str, tuple[Floats, float]] = {
             "the next bar's return": (_growth(panel.close, bars, bars + 1), 1),
             "the return that it trades": (_growth(fill_price, fills, fills + 1), 1),
             f"the next {_FEW_BARS} bars' return": (
                 _growth(panel.close, bars, bars + _FEW_BARS),
-                overlap(bars, _FEW_BARS),
+                _FEW_BARS,
             ),
-            "the label": (study.labels[bars], overlap(bars, study.purge)),
+            "the label": (study.labels[bars], study.purge),
         }
 
     def renewed_on(self, renewals: Ints) -> _ForwardReturns:
@@ -172,7 +168,7 @@ class _ForwardReturns:
         if len(renewals) < 2 or (gap := float(np.median(np.diff(renewals)))) < 2:
             return self
         ends = np.append(renewals, len(self._close))[np.searchsorted(renewals, self.bars, "right")]
-        future = _growth(self._close, self.bars, ends), overlap(self.bars, gap)
+        future = _growth(self._close, self.bars, ends), gap
         other = copy.copy(self)
         other._futures = self._futures | {"the return until its next value": future}
         return other
@@ -191,16 +187,27 @@ class _ForwardReturns:
         level = np.where(self._eligible, values[0], np.nan)
         forms = {"level": level} | ({"change": level - values[1]} if len(values) > 1 else {})
         varies = (np.fmax.reduce(level, axis=1) > np.fmin.reduce(level, axis=1)).any()
-        is_wide = np.count_nonzero(~np.isnan(level), axis=1).max(initial=0) >= IC_MIN_SYMBOLS
-        measure: Callable[..., tuple[float, float]] = _across if varies and is_wide else _along
-        made = partial(LeakageIC, kind, name, strategies=strategies)
-        measured = [
-            made(form, against, *measure(series, *future))
-            for form, series in forms.items()
-            for against, future in self._futures.items()
-        ]
+        width = np.count_nonzero(~np.isnan(level), axis=1).max(initial=0)
+        # Across symbols, the mean is no bet; along time, a series that all share is one.
+        is_across = varies and width >= IC_MIN_SYMBOLS
+        measure, bets = (_across, width - 1) if is_across else (_along, width if varies else 1)
+        measured = []
+        for against, (future, horizon) in self._futures.items():
+            spanned, of_level = overlap(self.bars, horizon), 1.0
+            for form, series in forms.items():
+                ic, t = measure(series, future, spanned)
+                # An honest series says less by its change than by its level.
+                is_odd = abs(ic) > of_level or _is_too_good(ic, bets * self._a_year / horizon)
+                is_leak = is_odd and abs(ic) > IMPLAUSIBLE and abs(t) >= LEAST_T
+                measured.append(LeakageIC(kind, name, form, against, ic, t, strategies, is_leak))
+                of_level = abs(ic)
         known = [one for one in measured if not math.isnan(one.ic)]
         return sorted(known, key=lambda one: (one.is_implausible, abs(one.ic)))[-1:]
+
+
+def _is_too_good(ic: float, bets_a_year: float) -> bool:
+    """By the information ratio that it implies, after Grinold's fundamental law."""
+    return abs(ic) > _NEVER_HONEST or ic**2 * bets_a_year > _IMPLAUSIBLE_RATIO**2 * (1 - ic**2)
 
 
 def _growth(price: Floats, starts: Ints, ends: Ints) -> Floats:
@@ -214,11 +221,11 @@ def _across(values: Floats, future: Floats, spanned: int) -> tuple[float, float]
     ic = information_coefficient(values, future)
     if len(ic := ic[~np.isnan(ic)]) < _LEAST_BARS:
         return math.nan, math.nan
-    mean, t = float(ic.mean()), newey_west_t(ic, newey_west_lags(len(ic), spanned))
+    test = CosineTest.of(ic, spanned)
     # With few independent bars the estimated error can be far too small, so it has a floor.
     symbols = np.count_nonzero(~np.isnan(values + future)) / len(ic)
-    most = abs(mean) * math.sqrt((symbols - 1) * len(ic) / spanned)
-    return mean, math.copysign(most if math.isnan(t) else min(abs(t), most), mean)
+    most = abs(test.mean) * math.sqrt((symbols - 1) * len(ic) / spanned)
+    return test.mean, math.copysign(np.fmin(abs(test.t), most), test.mean)
 
 
 def _along(values: Floats, future: Floats, spanned: int) -> tuple[float, float]:

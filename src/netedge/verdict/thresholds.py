@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from netedge.analytics.edge import EXPECTATIONS
 from netedge.core.errors import InputError, suggest
 from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.store.run import Run
@@ -28,7 +29,7 @@ def parse_thresholds(texts: Iterable[str], strategies: Collection[str]) -> list[
 def _threshold(text: str, strategies: Collection[str]) -> MetricThreshold:
     key, _, value = (part.strip() for part in text.rpartition("="))
     strategy, _, metric = key.rpartition(".")
-    known = [*SUMMARY_METRICS, "dsr", "n_trials", _VERDICT]
+    known = [*SUMMARY_METRICS, "dsr", "n_trials", *EXPECTATIONS, _VERDICT]
     if not key:
         fault = "expected METRIC=VALUE, such as dsr=0.95."
     elif metric not in known:

@@ -1,6 +1,6 @@
-"""What makes one trial differ from another, and a run's place in the record."""
+"""What makes one trial differ from another, and a run's place in the trial log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
@@ -17,6 +17,7 @@ from netedge.core.settings import Settings
 from netedge.costs.pricing import CostModel
 from netedge.runtime.tasks import content_key
 from netedge.signals.signal import Fitted
+from netedge.stats.luck import Luck
 from netedge.store.price_fingerprint import price_fingerprint
 from netedge.store.runs_folder import Entry
 from netedge.store.trial_log import TRIALS_SCHEMA, Sample, TrialCount, TrialLog
@@ -25,12 +26,12 @@ _KEY_LENGTH = 16
 _OPENING_BARS = 60
 
 Keys = tuple[str, str]
-"""The `trial` and `variant` columns of the record."""
+"""The `trial` and `variant` columns of the trial log."""
 
 
 class Identities:
     """Equal keys mean the same trades. Names, paths, the benchmark and what trades cost are left
-    out, and so is the price file: the record already compares only runs on the same prices."""
+    out, and so is the price file: the log already compares only runs on the same prices."""
 
     def __init__(self, study: Study) -> None:
         self._study = study
@@ -51,7 +52,7 @@ class Identities:
 
     def of_variant(self, variant: Variant, cost_model: CostModel) -> Keys:
         settings = variant.portfolio.in_effect()
-        own = _key(variant.signal.key, settings)
+        own = trial_key(variant.signal.key, settings)
         if (weighting := settings.get("weighting")) not in self._sides:
             nodes = side_expressions(self._study, variant.portfolio)
             self._sides[weighting] = [node.key for node in nodes]
@@ -62,17 +63,17 @@ class Identities:
             cost_model.capital,
         )
         training = bool(models) and self._training
-        return _key(own, self._market, self._sides[weighting], training, seed, costs), own
+        return trial_key(own, self._market, self._sides[weighting], training, seed, costs), own
 
     def of_schedule(self, schedule: ParameterSchedule, cost_model: CostModel) -> Keys:
         """A strategy whose variant changes with the fold is one trial: that of its choices."""
         keys = [self.of_variant(segment.variants[0], cost_model) for segment in schedule.segments]
         if schedule.segments[0].bars is None:
             return keys[0]
-        trial = _key([trial for trial, _ in keys])
+        trial = trial_key([trial for trial, _ in keys])
         if not (tuning := schedule.tuning):
             return trial, trial
-        return trial, _key(
+        return trial, trial_key(
             tuning.metric, tuning.choices, self.of_variant(tuning.variants[0], cost_model)[1]
         )
 
@@ -85,7 +86,7 @@ class Identities:
         return _without_paths(values, self._study.dataset.hashes)
 
 
-def _key(*parts: object) -> str:
+def trial_key(*parts: object) -> str:
     return content_key(*parts)[:_KEY_LENGTH]
 
 
@@ -126,9 +127,8 @@ def trials_table(rows: pl.DataFrame) -> pl.DataFrame:
 def sample_of(study: Study) -> Sample:
     panel, prices = study.panel, study.experiment.data.prices.path
     start, end = (str(panel.timestamps[bar]) for bar in (study.validation[0], study.validation[-1]))
-    return Sample(
-        study.dataset.simulated, [study.hashes[prices]], price_fingerprint(panel), start, end
-    )
+    files, columns = [study.hashes[prices]], [*study.dataset.catalog.columns, *panel.fields]
+    return Sample(study.dataset.simulated, files, price_fingerprint(panel), start, end, columns)
 
 
 def joined_samples(first: Sample, second: Sample) -> Sample:
@@ -142,6 +142,7 @@ def joined_samples(first: Sample, second: Sample) -> Sample:
         else first.fingerprint,
         min(first.start, second.start),
         max(first.end, second.end),
+        list(dict.fromkeys([*first.columns, *second.columns])),
     )
 
 
@@ -154,28 +155,32 @@ class TrialHistory:
     trials: pl.DataFrame
     prior_trials: int
 
-    @classmethod
-    def of(
-        cls, log: TrialLog, sample: Sample, trials: pl.DataFrame, prior_trials: int
-    ) -> TrialHistory:
-        return cls(log, sample, trials, prior_trials)
-
     @cached_property
     def earlier(self) -> list[Entry]:
         return self.log.sharing(self.sample)
 
     @cached_property
-    def trial_count(self) -> TrialCount:
-        return self.log.trial_count(self.earlier, self.trials, self.prior_trials)
+    def elsewhere(self) -> dict[Entry, pl.DataFrame]:
+        return self.log.elsewhere(self.sample, self.earlier, self.trials)
 
     @cached_property
-    def alone(self) -> TrialCount:
-        """As if the runs folder were empty."""
-        return (
-            self.log.trial_count([], self.trials, self.prior_trials)
-            if self.earlier
-            else self.trial_count
+    def trial_count(self) -> TrialCount:
+        return self.log.trial_count(
+            self.earlier, self.elsewhere, self.trials, prior_trials=self.prior_trials
         )
+
+    @property
+    def luck(self) -> Luck:
+        return self.trial_count.luck
+
+    def screenings_before(self, variant: str) -> Iterator[tuple[str, list[str]]]:
+        """Each run of `bt factors` before the variant was first shown, and its ranked features."""
+        for entry in self.earlier:
+            shown = self.log.trials_of(entry)
+            if entry.manifest["kind"] == "factors":
+                yield entry.id, shown["strategy"].to_list()
+            elif variant in shown["variant"]:
+                return
 
     def on_dates(self, start: str, end: str) -> list[Entry]:
         """The runs on the same prices that overlap other dates, oldest first."""
@@ -194,14 +199,14 @@ class TrialHistory:
 
     @property
     def facts(self) -> dict[str, Any]:
-        """What the manifest holds for the record. Equal digests stand for equal tables."""
+        """What the manifest holds for the trial log. Equal digests stand for equal tables."""
         sample, rows = self.sample, self.trials
         head = {
             "files": sample.files,
             "start": sample.start,
             "end": sample.end,
             "prior_trials": self.prior_trials,
-            "trials": content_key(rows["trial"].to_list(), rows["grid"].to_list()),
+            "trials": content_key(rows.columns, rows["trial"].to_list(), rows["grid"].to_list()),
             "price_marks": content_key(sample.fingerprint["mark"].to_numpy().tobytes().hex()),
         }
         return {"simulated": sample.simulated, "record": head}

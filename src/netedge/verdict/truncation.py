@@ -123,7 +123,7 @@ def _cut_inputs(study: Study, stop: int) -> tuple[Any, ...]:
     return tuple(map(cut, (study.inputs, study.dataset.predictions, study.dataset.weights)))
 
 
-def _differ(whole: Floats, part: Floats) -> Bools:
+def differ(whole: Floats, part: Floats) -> Bools:
     known = np.abs(whole[~np.isnan(whole)])
     size = np.median(known) if known.size else 0.0
     return ~np.isclose(whole, part, _TOLERANCE, _TOLERANCE * size + 1e-12, equal_nan=True)
@@ -140,14 +140,14 @@ def _changed_features(
         nodes = [features[name] for name in names[part]]
         grids = (engine.grids(nodes, bars) for engine in engines)
         for name, whole, cut in zip(names[part], *grids, strict=True):
-            if (differs := _differ(whole, cut)).any():
+            if (differs := differ(whole, cut)).any():
                 yield name, bars, differs
 
 
 def _changed_scores(whole: Simulation, part: Simulation) -> tuple[Ints, Bools]:
     # The last bar before a cut may seem to end a period, and so be a decision in one alone.
     bars, here, there = np.intersect1d(whole.decisions, part.decisions, return_indices=True)
-    return bars, _differ(whole.scores[0, here], part.scores[0, there])
+    return bars, differ(whole.scores[0, here], part.scores[0, there])
 
 
 def _changed_targets(whole: Simulation, part: Simulation) -> tuple[Ints, Bools]:
@@ -167,7 +167,7 @@ def _changed_targets(whole: Simulation, part: Simulation) -> tuple[Ints, Bools]:
     weights = np.full((2, len(bars), len(part.study.panel.symbols)), np.nan)
     for grid, (own, after) in zip(weights, fills, strict=True):
         grid[np.searchsorted(bars, own)] = after
-    return bars, _differ(*weights)
+    return bars, differ(*weights)
 
 
 def _fills_before(simulation: Simulation, stop: int) -> tuple[Ints, Floats]:

@@ -1,4 +1,4 @@
-"""`bt audit`: every test of the verdict, and a search for look-ahead."""
+"""`bt audit`: every check of the verdict, and a search for look-ahead."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -20,11 +20,12 @@ from netedge.workflows.run import judge_results
 _NAMED = {"kind": pl.String(), "name": pl.String()}
 _TAINTS = {"strategies": pl.List(pl.String)}
 _FINDINGS = {**_NAMED, "value": pl.Float64(), "text": pl.String(), **_TAINTS}
-_CLOSENESS = {
+_LEAKAGE_ICS = {
     **_NAMED,
     **dict.fromkeys(("form", "against"), pl.String()),
     **dict.fromkeys(("ic", "t"), pl.Float64()),
     **_TAINTS,
+    "is_implausible": pl.Boolean(),
 }
 
 
@@ -50,8 +51,16 @@ def audit(config: Config, options: Options) -> Run:
             measured = leakage_ics(runner.study, results, thorough=True)
             findings = [*changed.values(), *findings_in(measured)]
             judged = judge_results(runner, paths, results, findings, options, thorough=True)
+    findings += [
+        Finding("level", name, None, f"'{name}': {doubt['text']} {doubt['cure']}", (name,))
+        for name, verdict in zip(
+            study.experiment.strategies, judged.verdict["strategies"], strict=True
+        )
+        for doubt in verdict["doubts"]
+        if doubt["name"] == "price_levels"
+    ]
     judged.tables["findings"] = _table(findings, _FINDINGS)
-    judged.tables["closeness"] = _table(measured, _CLOSENESS)
+    judged.tables["closeness"] = _table(measured, _LEAKAGE_ICS)
     judged.facts["audit"] = {
         "cuts": [study.panel.when(stop - 1) for stop in cuts],
         "features": len(features_read(walking, walked)),

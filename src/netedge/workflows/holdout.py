@@ -110,9 +110,9 @@ def _in_validation(history: TrialHistory) -> float | None:
     """The net Sharpe ratio in the latest run that showed this variant before the holdout."""
     same = (pl.col("variant") == history.trials["variant"][0]) & pl.col("grid").is_null()
     for entry in reversed(history.on_dates("0000", history.sample.start)):
-        if entry not in history.earlier and history.log.trials_of(entry).filter(same).height:
-            # Its own table, since one with the same trials may have been at other costs.
-            rows = pl.read_parquet(entry.record_table("trials"), glob=False).filter(same)
-            sharpe: float | None = rows["sharpe_net"][0]
-            return sharpe
+        if entry in history.earlier or history.log.trials_of(entry).filter(same).is_empty():
+            continue
+        # Its own table, since one with the same trials may have been at other costs.
+        if (rows := history.log.read(entry, "trials")) is not None:
+            return next(iter(rows.filter(same)["sharpe_net"]), None)
     return None

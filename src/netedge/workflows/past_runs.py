@@ -13,7 +13,9 @@ def past_runs(folder: RunsFolder) -> list[dict[str, Any]]:
 
 
 def _described(entry: Entry) -> dict[str, Any]:
-    manifest, study = entry.manifest, entry.manifest.get("study", {})
+    manifest = entry.manifest
+    screened = {"prices": next(iter(manifest.get("inputs", ())), None)}
+    study = manifest.get("study") or screened | manifest.get("screening", {})
     return {
         **{key: manifest.get(key) for key in ("id", "name", "kind", "created", "simulated")},
         **{key: study.get(key) for key in ("prices", "start", "end")},
@@ -30,15 +32,16 @@ def past_trials(folder: RunsFolder, warn: Warn) -> list[dict[str, Any]]:
     for entry in reversed(log.entries):
         if entry.id in listed:
             continue
-        sharing = log.sharing(log.sample_of(entry))
+        sharing = log.sharing(sample := log.sample_of(entry))
+        elsewhere = log.elsewhere(sample, sharing)
         listed |= {one.id for one in sharing}
-        trial_count, described = log.trial_count(sharing), _described(entry)
+        trial_count, described = log.trial_count(sharing, elsewhere), _described(entry)
         groups.append(
             {
                 **{key: described[key] for key in ("prices", "simulated", "start", "end")},
                 "n_trials": trial_count.n_trials,
                 "prior_trials": trial_count.prior_trials,
-                "runs": len(sharing),
+                "runs": len(sharing) + len(elsewhere),
                 "holdout_looks": sum(one.manifest["kind"] == "holdout" for one in sharing),
                 "trials": trial_count.trials.drop("order").to_dicts(),
             }

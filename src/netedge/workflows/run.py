@@ -7,8 +7,9 @@ from typing import Any
 
 import polars as pl
 
+from netedge.analytics.edge import expectations
 from netedge.analytics.scorecard import scorecard_tables
-from netedge.analytics.summary import deflated, residual_moments, summarise
+from netedge.analytics.summary import residual_moments, summarise, with_verdict_columns
 from netedge.analytics.tables import run_tables
 from netedge.backtest.paths import path_folds_table, path_studies, paths_table
 from netedge.backtest.prepare import prepare, read_inputs
@@ -18,8 +19,9 @@ from netedge.backtest.study import Study
 from netedge.config.load import Config
 from netedge.stats.overfitting import overfitting_probability
 from netedge.store.run import Run
+from netedge.verdict.case import Case
 from netedge.verdict.data_checks import check_data
-from netedge.verdict.judge import Case, judge, verdict_files
+from netedge.verdict.judge import judge, verdict_files
 from netedge.verdict.leakage import Finding, quick_findings
 from netedge.verdict.trials import (
     Identities,
@@ -67,17 +69,13 @@ def judge_results(
     *,
     thorough: bool = False,
 ) -> Judged:
-    """`results` are on the first of `paths`. `thorough` runs the slow tests at any size."""
+    """`results` are on the first of `paths`. `thorough` makes the slow checks too."""
     study, cost_model = runner.study, runner.study.cost_model()
     names = pl.Series("strategy", [result.name for result in results])
     summary = pl.concat(summarise(r.simulation, r.performance) for r in results).insert_column(
         0, names
     )
     moments = pl.concat(residual_moments(result.performance) for result in results)
-    trials = _trials(study, results, summary.hstack(moments))
-    history = TrialHistory.of(
-        options.trial_log(), sample_of(study), trials, study.experiment.prior_trials
-    )
     cases = [
         Case(
             runner,
@@ -92,10 +90,17 @@ def judge_results(
         for result in results
     ]
     runner.done_fitting()
+    edges = pl.concat(case.edge for case in cases)
+    trials = _trials(study, results, summary.hstack(moments).hstack(edges))
+    history = TrialHistory(
+        options.trial_log(), sample_of(study), trials, study.experiment.prior_trials
+    )
     verdicts = [judge(case, history, thorough=thorough) for case in cases]
     verdict, tables, facts = verdict_files(verdicts, history)
     tables |= {
-        "summary": deflated(summary, moments, history.trial_count),
+        "summary": with_verdict_columns(
+            summary, moments, history.trial_count, expectations(edges, history.luck)
+        ),
         **run_tables(runner, results),
     }
     tables |= scorecard_tables(study, results) | input_tables(study.experiment)
@@ -114,7 +119,15 @@ def _trials(study: Study, results: Sequence[Result], figures: pl.DataFrame) -> p
         if tuning := result.schedule.tuning:
             variants = [identities.of_variant(variant, cost_model) for variant in tuning.variants]
             rows = key_columns(variants, tuning.choices)
-            tables.append(rows.with_columns(grid=pl.lit(grid), strategy=pl.lit(result.name)))
+            tables.append(
+                rows.with_columns(
+                    grid=pl.lit(grid),
+                    strategy=pl.lit(result.name),
+                    period=pl.lit(study.periods.unit),
+                    first_period=pl.lit(study.periods.numbers[0], pl.Int64),
+                    series=pl.Series(study.periods.packed(tuning.period_sums)),
+                )
+            )
     return pl.concat(map(trials_table, tables))
 
 

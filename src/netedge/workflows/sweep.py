@@ -6,7 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from netedge.analytics.summary import MOMENTS, deflated
+from netedge.analytics.edge import EDGE_ROW
+from netedge.analytics.summary import MOMENTS, with_verdict_columns
 from netedge.analytics.tables import choice_columns, folds_table, stacked
 from netedge.backtest.paths import path_studies, paths_table
 from netedge.backtest.prepare import prepare, read_inputs
@@ -21,19 +22,22 @@ from netedge.core.errors import ConfigError
 from netedge.core.progress import Progress, Warn
 from netedge.data.inputs import Inputs
 from netedge.metrics.registry import SUMMARY_METRICS
+from netedge.stats.luck import Luck
 from netedge.stats.overfitting import BLOCKS, overfitting_probability
 from netedge.store.run import Run
 from netedge.store.trial_log import Sample
+from netedge.verdict.case import Case
 from netedge.verdict.data_checks import check_data
-from netedge.verdict.judge import Case, judge, verdict_files
+from netedge.verdict.judge import judge, verdict_files
 from netedge.verdict.leakage import quick_findings
-from netedge.verdict.trials import TrialHistory, joined_samples, sample_of, trials_table
+from netedge.verdict.trials import TrialHistory, joined_samples, sample_of
 from netedge.workflows.options import Options, resources_for
 from netedge.workflows.publish import input_tables, publish, study_facts
 from netedge.workflows.sweep_rows import StudyRows
+from netedge.workflows.sweep_tries import OFFSET, SweepTries
 
 _ORDER = ["study", "variation", "level"]
-_WORKING_COLUMNS = [*_ORDER, *MOMENTS, "block_sums", "trial", "variant", "settings"]
+_WORKING_COLUMNS = [*_ORDER, *MOMENTS, *EDGE_ROW, "block_sums", "trial", "variant", "settings"]
 
 
 class _Studies:
@@ -113,15 +117,16 @@ def sweep(
         ordered = [pl.concat(own, how="diagonal_relaxed").sort(_ORDER) for own in parts.values()]
         rows = stacked(ordered, ["strategy", "cost_bps"], [*SUMMARY_METRICS, "notes"])
         with progress.stage("judging"):
-            history = TrialHistory.of(
-                options.trial_log(), sample, _trials(rows, swept), base.prior_trials
-            )
+            tries = SweepTries(rows, swept)
+            history = TrialHistory(options.trial_log(), sample, tries.trials(), base.prior_trials)
             overfitting = _overfitting(rows)
-            cases = _best_cases(studies, swept, rows, overfitting)
+            cases = _best_cases(studies, tries, history.luck, overfitting)
             verdicts = [judge(case, history) for case in cases]
             verdict, judged, recorded = verdict_files(verdicts, history)
 
-    judged["sweep"] = deflated(rows.drop(_WORKING_COLUMNS), rows, history.trial_count)
+    judged["sweep"] = with_verdict_columns(
+        rows.drop(_WORKING_COLUMNS), rows, history.trial_count, tries.expected(history.luck)
+    )
     costs = pl.DataFrame(choice_columns([choice for choice, _ in swept.levels])).drop(BPS)
     overfitting = overfitting.hstack([column[overfitting["level"]] for column in costs])
     judged |= {"folds": folds, "overfitting": overfitting.drop("level"), **input_tables(base)}
@@ -131,12 +136,6 @@ def sweep(
 
 def _span(study: Study) -> str:
     return " to ".join(map(study.panel.when, (study.validation[0], study.validation[-1])))
-
-
-def _trials(rows: pl.DataFrame, grid: SweepGrid) -> pl.DataFrame:
-    """Each trial once, with its figures at the judged level of costs if it has a row there."""
-    judged_first = trials_table(rows)[(rows["level"] != grid.judged_level).arg_sort()]
-    return judged_first.filter(pl.col("trial").is_first_distinct())
 
 
 def _overfitting(rows: pl.DataFrame) -> pl.DataFrame:
@@ -156,20 +155,18 @@ def _overfitting(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _best_cases(
-    studies: _Studies, grid: SweepGrid, rows: pl.DataFrame, overfitting: pl.DataFrame
+    studies: _Studies, tries: SweepTries, luck: Luck, overfitting: pl.DataFrame
 ) -> Iterator[Case]:
-    """Each strategy's best row at the judged level of costs, traded again by itself."""
+    """Each strategy's best try at the judged level of costs, traded again by itself."""
+    grid, rows = tries.grid, tries.rows
     for name, variations in grid.strategies.items():
-        at = rows["strategy"].eq(name) & rows["level"].eq(grid.judged_level)
-        candidates = at.arg_true()
-        place = candidates[rows["sharpe_net"].gather(candidates).arg_max() or 0]
-        number, variation = rows["study"][place], rows["variation"][place]
-        (own, paths), (choice, strategy) = studies.get(number), variations[variation]
-        runner, cost_model, result = (
-            own.runner,
-            own.judged_cost_model,
-            own.judged_result(name, variation),
-        )
+        places = tries.judged(name, luck)
+        number, members = rows["study"][places[0]], rows["variation"].gather(places)
+        (own, paths), (choice, strategy) = studies.get(number), variations[members[0]]
+        runner, cost_model = own.runner, own.judged_cost_model
+        result, *others = (own.judged_result(name, variation) for variation in members)
+        if others:
+            choice = {key: value for key, value in choice.items() if key != OFFSET}
         check_data(runner.study, [result], runner.progress.warn)
         yield Case(
             runner,
@@ -178,6 +175,7 @@ def _best_cases(
             quick_findings(runner.study, [result], runner.progress.warn),
             paths_table(runner, paths, result, strategy, cost_model),
             settings=grid.studies[number][0] | choice | grid.levels[grid.judged_level][0],
-            row=place,
+            row=places[0],
+            offsets=[result, *others] if others else (),
             pbo=overfitting.filter(strategy=name, level=grid.judged_level)["pbo"].item(),
         )

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from netedge.analytics.edge import edge_rows
 from netedge.analytics.summary import residual_moments, summarise
 from netedge.analytics.tables import choice_columns
 from netedge.backtest.result import Result
@@ -35,8 +36,8 @@ class _Level:
 
 
 class StudyRows:
-    """Rows have the summary's columns, the grid's, the record's, the residual's moments and
-    `block_sums`; and `study`, `variation` and `level`, which are their places in the grid."""
+    """Rows have the summary's columns, the grid's, the trial log's, the edge's, the residual's
+    moments and `block_sums`; and `study`, `variation` and `level`, their places in the grid."""
 
     def __init__(self, runner: Runner, grid: SweepGrid, number: int) -> None:
         self.runner, self.number, self._grid = runner, number, grid
@@ -125,6 +126,7 @@ def _priced(levels: Sequence[_Level], simulation: Simulation) -> pl.DataFrame:
         columns = [
             *summarise(simulation, performance),
             *residual_moments(performance),
+            *edge_rows(simulation, performance),
             pl.Series("block_sums", sums.reshape(len(sums), -1)),
             *(
                 column.new_from_index(0, len(sums)).alias(key)

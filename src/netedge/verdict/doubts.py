@@ -1,0 +1,223 @@
+"""A pass may not rest on what the user never stated. Each doubt has a test, and a cure.
+
+Where a default is flattering, the strategy is traded again with a harsher figure in its place, and
+must still pass. Where the data is at fault, no figure would do, and the pass is withheld.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from netedge.analytics.edge import Hedge
+from netedge.backtest.study import Study
+from netedge.core.arrays import as_slice
+from netedge.core.errors import listing
+from netedge.core.formats import number, percent, plural
+from netedge.data.adjust import simple_returns
+from netedge.data.quality import survivors_until
+from netedge.features.expression import ExpressionError
+from netedge.stats.luck import Luck
+from netedge.verdict.case import Case, Evidence
+from netedge.verdict.reads import nodes_of
+from netedge.verdict.rescaling import reads_levels
+from netedge.verdict.stale import staleness
+from netedge.verdict.trials import Identities, TrialHistory
+
+RISK_FREE, DELISTING_RETURN, BORROW_BPS = 0.04, -0.3, 50.0
+
+_MANY_SYMBOLS = 10
+_LEVERED = 1.001
+_MOST_OF_THE_EDGE = 2 / 3
+_NEARLY_ALL = 0.8  # of the screened features: to read more of them is no choice
+
+
+@dataclass(frozen=True)
+class Doubt:
+    name: str
+    text: str
+    cure: str
+    withholds: bool = True
+
+
+def data_doubts(study: Study) -> list[Doubt]:
+    """Those that hold for the whole run, whatever its strategies earn."""
+    if study.experiment.universe.complete or (
+        study.inputs.simulated and not study.dataset.survivors_only
+    ):
+        return []
+    traded = study.eligible[as_slice(study.validation)].any(axis=0)
+    if (bar := survivors_until(study.panel, traded)) is None:
+        return []
+    when = "ever end" if bar == study.panel.n_bars else f"end before {study.panel.when(bar)}"
+    text = (
+        f"Of {plural(int(traded.sum()), 'symbol')} over years, none has prices that {when}. That "
+        "looks like a list of survivors, in which any risky pick seems to have paid."
+    )
+    cure = (
+        "Use prices that include the symbols that closed or failed. If none is missing, set "
+        "universe.complete: true."
+    )
+    return [Doubt("survivors", text, cure, withholds=False)]
+
+
+def price_levels(case: Case) -> Iterator[Doubt]:
+    """This is look-ahead, so it is tried whether or not the strategy would pass."""
+    if not case.study.inputs.levels_as_traded and (what := reads_levels(case)):
+        yield Doubt(
+            "price_levels",
+            f"{what} when each symbol's prices are rescaled. The prices may be adjusted for later "
+            "splits, and then a level knows the future.",
+            "Give unadjusted closes beside the adjusted ones, or use ratios such as "
+            "close / sma(close, 200). If the prices are as traded, set "
+            "data.prices.adjusted: false.",
+        )
+
+
+def doubts_of_a_pass(case: Case, history: TrialHistory) -> Iterator[Doubt]:
+    luck, simulation = history.luck, case.result.simulation
+    # One that trades a few named symbols did not pick them from the list.
+    picks_from = ~np.isnan(simulation.scores[0]).all(axis=0) | simulation.holdings.any(axis=0)
+    if picks_from.sum() >= _MANY_SYMBOLS:
+        yield from (replace(doubt, withholds=True) for doubt in data_doubts(case.study))
+    for test in (_risk_free, _delistings, _borrow, _stale_prices, _bad_prices):
+        yield from test(case, luck)
+    yield from _screened_features(case, history)
+
+
+def _unless_proven(
+    name: str, row: pl.DataFrame, luck: Luck, assumed: str, cure: str
+) -> Iterator[Doubt]:
+    if not (evidence := Evidence.of(row, luck)).is_proven:
+        left = "no edge is left"
+        if evidence.edge is not None and evidence.edge > 0:
+            left = f"the edge is {number(evidence.edge)}, which luck could explain"
+        yield Doubt(name, f"{assumed}, {left}.", cure)
+
+
+def _risk_free(case: Case, luck: Luck) -> Iterator[Doubt]:
+    if case.study.experiment.data.risk_free is None:
+        inputs = case.study.inputs
+        yield from _unless_proven(
+            "risk_free",
+            case.edge_with(replace(inputs, risk_free=np.full_like(inputs.risk_free, RISK_FREE))),
+            luck,
+            f"No risk-free rate is given. If cash earned {percent(RISK_FREE, 0)} a year",
+            "Set data.risk_free to a yearly rate, or to a file of rates.",
+        )
+
+
+def _delistings(case: Case, luck: Luck) -> Iterator[Doubt]:
+    inputs, panel, simulation = case.study.inputs, case.study.panel, case.result.simulation
+    silent = np.flatnonzero(panel.ended & np.isnan(panel.delisting_return))
+    if held := int((simulation.holdings[:, silent] > 0).any(axis=0).sum()):
+        harsher = replace(inputs, panel=panel.with_delisting_returns(DELISTING_RETURN))
+        yield from _unless_proven(
+            "delistings",
+            case.edge_with(harsher),
+            luck,
+            f"It held {plural(held, 'symbol')} whose prices end with no delisting return. If each "
+            f"such ending lost {percent(-DELISTING_RETURN, 0)}",
+            "Give the prices a delisting_return column, or set universe.delisting_return.",
+        )
+
+
+def _borrow(case: Case, luck: Luck) -> Iterator[Doubt]:
+    experiment, costs = case.study.experiment, case.cost_model.costs
+    held = case.result.simulation.holdings
+    used = {
+        "borrow_bps": held.min() < 0,
+        "financing_bps": held.clip(min=0).sum(axis=1).max() > _LEVERED,
+    }
+    unstated = [key for key in used if used[key] and getattr(costs, key) is None]
+    # Perpetual futures pay funding in place of both.
+    if unstated and not experiment.costs.funding:
+        dearer = costs.model_copy(update=dict.fromkeys(unstated, BORROW_BPS))
+        changes = {"costs": dearer, "capital": case.cost_model.capital}
+        cost_model = case.study.cost_model(experiment.model_copy(update=changes))
+        yield from _unless_proven(
+            "borrow",
+            case.edge_in(case.study, cost_model),
+            luck,
+            f"It borrows shares or cash for free. At {BORROW_BPS:g} bps a year",
+            f"Set {' and '.join(f'costs.{key}' for key in unstated)}.",
+        )
+
+
+def _stale_prices(case: Case, luck: Luck) -> Iterator[Doubt]:
+    simulation, execution = case.result.simulation, case.study.experiment.execution
+    if not (stale := staleness(simulation)):
+        return
+    wait = stale.lasts - execution.delay - (execution.fill == "next_close")
+    if wait > 0 and (stale.is_strong or _fades(case, wait, luck)):
+        yield Doubt(
+            "stale_prices",
+            f"{stale.text}. Smoothed or stale prices are easy to predict, and cannot be traded at.",
+            f"Use prices at which trades took place, or set execution.delay: "
+            f"{execution.delay + wait}, which outlasts the effect.",
+        )
+        return
+    performance = simulation.performance
+    yield from _unless_proven(
+        "stale_prices",
+        Hedge.of(simulation, stale.lasts).rows(performance.excess, performance.ruined),
+        luck,
+        f"{stale.text}, and stale prices hide part of their beta. With that hedged too",
+        "Use prices at which trades took place, or a benchmark that is priced in the same way.",
+    )
+
+
+def _fades(case: Case, bars: int, luck: Luck) -> bool:
+    later = Evidence.of(case.edge_delayed(bars), luck)
+    return not later.is_proven and (later.edge or 0) < _MOST_OF_THE_EDGE * case.edge["edge"][0]
+
+
+def _bad_prices(case: Case, luck: Luck) -> Iterator[Doubt]:
+    """What it earned on prices that look like faults, and on the bars that undo them."""
+    simulation, panel = case.result.simulation, case.study.panel
+    suspect = np.zeros(panel.close.shape, bool)
+    for issue in (issue for issue in case.study.dataset.price_issues if issue.is_fault):
+        cells = issue.only(issue.columns >= 0)
+        for later in (0, 1):
+            suspect[(cells.bars + later).clip(max=panel.n_bars - 1), cells.columns] = True
+    columns, bars = np.flatnonzero(suspect.any(axis=0)), simulation.bars[1:]
+    moves = np.nan_to_num(simple_returns(panel.close[:, columns]) * suspect[:, columns])[bars]
+    earned = np.append(0, (simulation.holdings[:-1, columns] * moves).sum(axis=1))
+    if earned.sum() > 0:
+        performance = simulation.performance
+        yield from _unless_proven(
+            "bad_prices",
+            Hedge.of(simulation).rows(performance.excess - earned, performance.ruined),
+            luck,
+            "It earned on prices that look like bad ticks or unadjusted splits. Without those",
+            "Correct the prices that bt check lists.",
+        )
+
+
+def _screened_features(case: Case, history: TrialHistory) -> Iterator[Doubt]:
+    """To choose one feature is a try, and is counted. To combine the best is far more than that."""
+    read = set(nodes_of(case.result))
+    _, variant = Identities(case.study).of_schedule(case.result.schedule, case.cost_model)
+    for run, ranked in history.screenings_before(variant):
+        picked = {}
+        for rank, name in enumerate(ranked):
+            with suppress(ExpressionError):  # it is no feature of this study
+                if case.study.dataset.catalog.feature(name) in read:
+                    picked[name] = rank
+        leading = [name for name, rank in picked.items() if rank < len(ranked) / 2]
+        if (
+            len(leading) > 1
+            and len(picked) / 2 < len(leading)
+            and (len(picked) <= _NEARLY_ALL * len(ranked))
+        ):
+            yield Doubt(
+                "screened_features",
+                f"It reads {len(picked):,} of the {len(ranked):,} features that bt factors ranked "
+                f"on these dates in run {run}, among them {listing(leading, 3)}. The best few of "
+                "many look good together even if all are noise.",
+                "Give a model all the features with select, which picks them in each fold's "
+                "training rows, or judge it on other dates.",
+            )
+            return

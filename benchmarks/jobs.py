@@ -1,5 +1,6 @@
 """What is timed. A job makes its inputs only when it is chosen."""
 
+import ast
 import json
 import re
 import subprocess
@@ -67,10 +68,10 @@ class Jobs:
             raise LookupError("set NETEDGE_SHARED")
         return self.shared / "data" / name
 
-    def _derived(self, name: str) -> Path:
+    def _derived(self, name: str, script: str = "make_inputs.py") -> Path:
         if not (self.folder / name).exists():
             subprocess.run(
-                [sys.executable, self._real("../peers/make_inputs.py"), self.folder], check=True
+                [sys.executable, self._real(f"../peers/{script}"), self.folder], check=True
             )
         return self.folder / name
 
@@ -168,7 +169,29 @@ class Jobs:
 
         panel = self._derived("characteristics.parquet")
         ours = bt("factors", panel, "--target", "ret", "--lags", 12, "--json")
-        return Job(ours, self._peer("notebook_factors.py", panel), "2.5x", agree)
+        return Job(ours, self._peer("notebook_factors.py", panel), "5x", agree)
+
+    def formulaic_alphas(self) -> Job:
+        def agree(ours: str, peer: str) -> bool:  # but for ties that rounding breaks
+            found, expected = (
+                dict(_table(ours, "factors")["feature", "ic_mean"].rows()),
+                json.loads(peer),
+            )
+            return all(abs(found[name] - ic) < 1e-5 for name, ic in expected.items())
+
+        script = self._real("../peers/kunquant_alphas.py").read_text()
+        alphas = ast.literal_eval(re.findall(r"^ALPHAS = (.*?^})", script, re.M | re.S)[0])
+        bars = self._derived("daily_500.parquet", "make_bars.py")
+        config = {
+            "data": {"prices": bars},
+            "features": {"sets": [], "define": alphas},
+            "label": {"horizon": 1},
+        }
+        ours = bt(
+            "factors", self._config("alphas", config), "--split", "all", "--json", "--no-cache"
+        )
+        peer = self._peer("kunquant_alphas.py", bars, self.folder / "kunquant")
+        return Job(ours, peer, "2x", agree)
 
     def price_features(self) -> Job:
         def agree(ours: str, peer: str) -> bool:

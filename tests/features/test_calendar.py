@@ -1,11 +1,15 @@
 """Longer bars and the calendar, against pandas."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from netedge.core.errors import InputError
+from netedge.data.sessions import cut_short
+from netedge.features.engine import Engine
 from netedge.portfolio.schedule import decision_bars
 from tests.features.evaluation import values_of
 from tests.support import long_table, random_closes, study_of, weekdays
@@ -95,6 +99,18 @@ def test_cutting_off_the_future_changes_no_past_value(times):
     for cut in (16, 21, 109, 112):
         part = values_of(texts, long_table(times[:cut], close=close[:cut], volume=close[:cut]))
         assert_array_equal(part, whole[:, :cut])
+
+
+def test_the_audits_cut_still_knows_of_a_holiday():
+    days = DAYS[DAYS != GOOD_FRIDAY]
+    dataset = study_of(long_table(days, close=random_closes(0, len(days), 2))).dataset
+    nodes = [dataset.catalog.parse(text) for text in ("monthly(close)", "bars_to_month_end()")]
+    bars = np.arange(stop := int(np.searchsorted(days, GOOD_FRIDAY)))
+    short = replace(dataset.inputs, panel=cut_short(dataset.panel, stop, None))
+    assert_array_equal(
+        Engine(short, dataset.eligible[:stop], range(stop)).grids(nodes, bars),
+        dataset.scorer.engine(range(len(days))).grids(nodes, bars),
+    )
 
 
 def test_the_parts_of_a_bars_time():

@@ -1,5 +1,6 @@
 """Which bars end a day, a week or a month, and when the bars after the last one are due."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ def period_ends(panel: Panel, bars: range, period: Span, following: np.datetime6
 
 def upcoming_bars(panel: Panel, calendar: str | None) -> Times:
     """When the next bar is due, and any others of the last bar's month."""
+    if panel.upcoming is not None:
+        return panel.upcoming
     times = panel.timestamps[~panel.thin]
     first, days = next_bar(panel, calendar), times.astype("datetime64[D]")
     next_month = (days[-1].astype("datetime64[M]") + MONTH).astype(times.dtype)
@@ -47,6 +50,13 @@ def upcoming_bars(panel: Panel, calendar: str | None) -> Times:
         due = due[(due >= first) & (due < next_month)]
     is_same_day = first.astype("datetime64[D]") == days[-1]
     return np.union1d(due, [first]) if is_same_day or not due.size else due
+
+
+def cut_short(panel: Panel, stop: int, calendar: str | None) -> Panel:
+    """The bars before `stop`, and the times of the rest: holidays are known in advance."""
+    later = panel.timestamps[stop:][~panel.thin[stop:]]
+    upcoming = np.append(later, upcoming_bars(panel, calendar))
+    return replace(panel.window(range(stop)), upcoming=upcoming)
 
 
 def next_bar(panel: Panel, calendar: str | None) -> np.datetime64:

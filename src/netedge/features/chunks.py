@@ -33,9 +33,10 @@ class Chunk:
         self.places = np.empty(priced.shape, np.int32)
         """(bars, these symbols) where each priced cell is in the flat packed array, or -1."""
         rows, longest = packing.lay_out(priced, times, gap, width, self.places)
-        if longest < width:
-            packing.lay_out(priced, times, gap, longest, self.places)
-        self.shape = (max(rows, 1), max(longest, 1))
+        if longest < 0.9 * width:  # worth laying out again
+            packing.lay_out(priced, times, gap, width := max(longest, 1), self.places)
+        self.shape = (max(rows, 1), width)
+        self._priced = priced
 
     def pack(self, grid: Floats) -> Floats:
         """Short rows end in missing values."""
@@ -44,7 +45,7 @@ class Chunk:
         return packed
 
     def unpack(self, packed: Floats, grid: Floats) -> None:
-        packing.unpack(packed.ravel(), self.places, grid[:, self.columns])
+        packing.unpack(packed.ravel(), self.places, self._priced, grid[:, self.columns])
 
     def full(self, value: Floats) -> Floats:
         """A packed array, also where the value is a single number."""
@@ -81,9 +82,9 @@ class Grids:
         self.values = np.empty((count, *self._eligible.shape))
 
     def writer(self, chunk: Chunk) -> Writer:
-        places = _only(chunk.places[self._chosen], self._eligible[:, chunk.columns])
+        places, wanted = chunk.places[self._chosen], self._eligible[:, chunk.columns]
         return lambda index, packed: packing.unpack(
-            packed.ravel(), places, self.values[index, :, chunk.columns]
+            packed.ravel(), places, wanted, self.values[index, :, chunk.columns]
         )
 
     @property
@@ -112,10 +113,10 @@ class Rows:
         return dict(zip(firsts, (counts.cumsum().reshape(counts.shape) - counts).T, strict=True))
 
     def writer(self, chunk: Chunk) -> Writer:
-        places = _only(chunk.places, self._eligible[:, chunk.columns])
+        wanted = self._eligible[:, chunk.columns]
         starts = self._starts[chunk.columns.start].copy()
         return lambda index, packed: packing.unpack_cells(
-            packed.ravel(), places, starts, self.values[index]
+            packed.ravel(), chunk.places, wanted, starts, self.values[index]
         )
 
     @property
@@ -126,7 +127,3 @@ class Rows:
         with np.errstate(over="ignore"):
             self.values[index] = values
         finite(self.values[index])
-
-
-def _only(places: NDArray[np.int32], wanted: Bools) -> NDArray[np.int32]:
-    return np.ascontiguousarray(np.where(wanted, places, -1))

@@ -79,14 +79,19 @@ class _Evaluator:
         """Write each wanted node's values to its places in the output."""
         nodes = in_order(wanted, PERIODS)
         stage: dict[Node, int] = {}
-        last_read: dict[Node, int] = {}
         for node in nodes:
-            inputs = () if _is_read(node) else node.inputs
-            stage[node] = _crosses(node) + max([stage[child] for child in inputs], default=0)
-            for child in inputs:
-                last_read[child] = max(last_read.get(child, 0), stage[node])
-
+            stage[node] = _crosses(node) + max([stage[i] for i in _inputs(node)], default=0)
+        unread = Counter(child for node in nodes for child in _inputs(node)) + Counter(
+            wanted.keys()
+        )
         whole: dict[Node, Floats] = {}
+
+        def finish(done: list[Node]) -> None:
+            """Drop the grids that nothing more will read."""
+            unread.subtract(child for node in done for child in _inputs(node))
+            for node in [node for node in whole if not unread[node]]:
+                del whole[node]
+
         for now in range(max(stage.values(), default=-1) + 1):
             due = [node for node in nodes if stage[node] == now]
             for node in due:
@@ -94,15 +99,17 @@ class _Evaluator:
                     whole[node] = self._read(node)
                 elif _crosses(node):
                     whole[node] = self._across(node, whole, remember=remember)
+                    finish([node])
+            computed = [node for node in due if node not in whole]
             work = [node for node in due if node in wanted or node not in whole]
-            later = {
-                node: np.empty(self.bars.priced.shape)
-                for node in work
-                if last_read.get(node, 0) > now and node not in whole
-            }
+            read_later = {child for n in nodes if stage[n] > now for child in _inputs(n)}
+            later = {n: np.empty(self.bars.priced.shape) for n in computed if n in read_later}
             task = _Stage(self, work, whole, later, wanted, output, remember)
             list(on_threads(task.run, self.columns if work else []))
-            whole = {n: grid for n, grid in (whole | later).items() if last_read.get(n, 0) > now}
+            whole |= later
+            later.clear()
+            unread.subtract(node for node in due if node in wanted)
+            finish(computed)
 
     def kept(self, key: tuple[Node, int], make: Callable[[], Floats], *, remember: bool) -> Floats:
         if (values := self._memo.get(key)) is None:
@@ -232,6 +239,11 @@ class _Stage:
 def _crosses(node: Node) -> bool:
     operator = OPERATORS.get(node.operator)
     return operator.reach == "bar" if operator else node.operator in (OF, PYTHON)
+
+
+def _inputs(node: Node) -> tuple[Node, ...]:
+    """Those that are computed on the same bars."""
+    return () if node.operator in PERIODS else node.inputs
 
 
 def _is_read(node: Node) -> bool:

@@ -24,24 +24,24 @@ def lay_out(
 
     Gives the number of rows, and the length of the longest.
     """
-    first, count = np.zeros(priced.shape[1], np.int64), np.zeros(priced.shape[1], np.int64)
-    latest = np.zeros(priced.shape[1], np.int64)
+    first: Ints = np.zeros(priced.shape[1], np.int64)
+    free: Ints = np.zeros(priced.shape[1], np.int64)
+    expiry = np.full(priced.shape[1], times[0] - 1, np.int64)
     rows = longest = 0
     with cython.nogil:
         for bar in range(priced.shape[0]):
+            now = times[bar]
             for symbol in range(priced.shape[1]):
-                if not priced[bar, symbol]:
-                    places[bar, symbol] = -1
-                    continue
-                if count[symbol] == 0 or times[bar] - latest[symbol] > longest_gap:
-                    first[symbol], count[symbol] = rows * width, 0
-                    rows += 1
-                places[bar, symbol] = first[symbol] + count[symbol]
-                count[symbol] += 1
-                latest[symbol] = times[bar]
-                if count[symbol] > longest:
-                    longest += 1
-    return rows, longest
+                place = -1
+                if priced[bar, symbol]:
+                    place = free[symbol]
+                    if now > expiry[symbol]:
+                        longest = max(longest, place - first[symbol])
+                        first[symbol] = place = rows * width
+                        rows += 1
+                    free[symbol], expiry[symbol] = place + 1, now + longest_gap
+                places[bar, symbol] = place
+    return rows, max(longest, int(np.subtract(free, first).max()))
 
 
 def pack(grid: Floats, places: NDArray[np.int32], packed: Floats) -> None:
@@ -52,22 +52,26 @@ def pack(grid: Floats, places: NDArray[np.int32], packed: Floats) -> None:
                     packed[places[bar, symbol]] = grid[bar, symbol]
 
 
-def unpack(packed: Floats, places: NDArray[np.int32], grid: Floats) -> None:
+def unpack(packed: Floats, places: NDArray[np.int32], wanted: Bools, grid: Floats) -> None:
     with cython.nogil:
         for bar in range(places.shape[0]):
             for symbol in range(places.shape[1]):
                 place = places[bar, symbol]
-                grid[bar, symbol] = packed[place] if place >= 0 else NAN
+                is_known = wanted[bar, symbol] and place >= 0
+                grid[bar, symbol] = packed[place] if is_known else NAN
 
 
-def unpack_cells(packed: Floats, places: NDArray[np.int32], starts: Ints, cells: Singles) -> None:
-    """Each bar's values go one after another into `cells`, from that bar's entry in `starts`."""
+def unpack_cells(
+    packed: Floats, places: NDArray[np.int32], wanted: Bools, starts: Ints, cells: Singles
+) -> None:
+    """Each bar's wanted values go one after another into `cells`, from its entry in `starts`."""
     with cython.nogil:
         for bar in range(places.shape[0]):
             at = starts[bar]
             for symbol in range(places.shape[1]):
-                if places[bar, symbol] >= 0:
-                    cells[at] = packed[places[bar, symbol]]
+                if wanted[bar, symbol]:
+                    place = places[bar, symbol]
+                    cells[at] = packed[place] if place >= 0 else NAN
                     if isinf(cells[at]):  # too large for single precision
                         cells[at] = NAN
                     at += 1

@@ -173,9 +173,42 @@ def test_unfinished_and_foreign_files_do_not_count():
     assert count(PRICES, momentum(20)) == 1
 
 
-def test_a_damaged_entry_is_reported():
-    (backtest(PRICES, momentum(5), **TOP).path / "trials.parquet").write_bytes(b"PAR1")
-    assert "n_trials may be short" in backtest(PRICES, momentum(9), **TOP).manifest["warnings"][-1]
+def test_a_renamed_run_still_counts():
+    first = backtest(PRICES, momentum(5, 10), **TOP)
+    first.path.rename(first.path.with_name("the good one"))
+    assert count(PRICES, momentum(20)) == 3
+
+
+def test_trials_without_a_series_count_as_independent():
+    near_copies = momentum(*range(30, 36))
+    first = backtest(PRICES, near_copies, **TOP)
+    alike = backtest(PRICES, momentum(35), **TOP)
+    path = first.path / "trials.parquet"
+    pl.read_parquet(path).drop("period", "first_period", "series").write_parquet(path)
+    unknown = backtest(PRICES, momentum(35), **TOP)
+    assert [run.verdict["independent_trials"] for run in (alike, unknown)] == [0, 5]
+    assert unknown.table("summary")["edge_low"][0] < alike.table("summary")["edge_low"][0]
+
+
+@pytest.mark.parametrize(
+    ("file", "damage"),
+    [
+        ("manifest.json", None),
+        ("trials.parquet", None),
+        ("trials.parquet", lambda rows: rows.drop("variant")),
+        ("trials.parquet", lambda rows: rows.with_columns(first_period=None)),
+        ("price_marks.parquet", lambda rows: rows.with_columns(mark=pl.lit("x"))),
+    ],
+)
+def test_a_damaged_run_is_reported(file, damage):
+    folder = backtest(PRICES, momentum(5), **TOP).path
+    if damage:
+        damage(pl.read_parquet(folder / file)).write_parquet(folder / file)
+    else:
+        (folder / file).write_bytes(b"PAR1")
+    later = backtest(long_table(close=CLOSES), momentum(9), **TOP)
+    assert folder.name in later.verdict["unread_runs"][0]
+    assert any(folder.name in warning for warning in later.manifest["warnings"])
 
 
 def test_runs_that_start_at_once_all_count():

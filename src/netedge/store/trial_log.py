@@ -19,7 +19,7 @@ from netedge.stats.deflation import highest_hurdle
 from netedge.stats.luck import Luck, Tries
 from netedge.stats.periods import unpacked
 from netedge.store.price_fingerprint import same_market
-from netedge.store.runs_folder import Entry, RunsFolder
+from netedge.store.runs_folder import Entry, RunsFolder, unread_warning
 
 TRIALS_SCHEMA = pl.Schema(
     {
@@ -75,6 +75,8 @@ class TrialCount:
         rows = pl.concat(table for _, table in shown).hstack(
             [pl.Series("order", order), pl.Series("run", [run for run, _ in shown])[order]]
         )
+        if rows["period"].has_nulls():
+            rows = _with_later_keys(rows)
         displayed = rows["grid"].is_not_null()
         trials = rows.filter(~displayed).filter(pl.col("trial").is_first_distinct())
         if len(shown) > 1 and displayed.any():
@@ -127,6 +129,14 @@ class TrialCount:
         )
 
 
+def _with_later_keys(rows: pl.DataFrame) -> pl.DataFrame:
+    """Keys differ between releases, so a trial of format 1 is also known by its Sharpe ratio."""
+    sharpe, is_old = pl.col("sharpe_net").round(9), pl.col("period").is_null()
+    later = pl.col("trial").filter(~is_old).first().over(sharpe)
+    renamed = pl.when(is_old & sharpe.is_finite()).then(later)
+    return rows.with_columns(trial=renamed.fill_null(pl.col("trial")))
+
+
 def _with_grids_picked_from(trials: pl.DataFrame, grids: pl.DataFrame) -> pl.DataFrame:
     """Fixing a variant after a grid has displayed it is a choice among that whole grid."""
     fixed = trials.select("variant", picked="order")
@@ -147,7 +157,7 @@ class TrialLog:
         self._tables: dict[tuple[str, str], pl.DataFrame] = {}
         self.unread: list[Path] = []
         """The runs, or their tables, that have been found damaged so far."""
-        entries = folder.entries()
+        entries = folder.entries(lambda place: self._missed(place, unread_warning(place)))
         self.entries = [entry for entry in entries if "record" in entry.manifest][::-1]
 
     def sample_of(self, entry: Entry) -> Sample:

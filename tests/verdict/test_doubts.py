@@ -67,6 +67,25 @@ def test_a_list_that_was_filled_in_backwards_is_one_of_survivors():
     assert "end before 2023-06" in found["doubts"][0]["text"]
 
 
+def test_features_that_cover_only_survivors():
+    returns = noise(8, 30)
+    returns[:, :15] -= 0.002
+    close, z = closes(returns), ranked(30).astype(float)
+    z[:, :15] = np.nan
+    for column in range(15):
+        close[200 + 35 * column :, column] = np.nan
+    sections = {"universe": {"delisting_return": 0}, "portfolio": {"n": 10}}
+    assert doubted(verdict_on({"close": close, "z": z}, **sections)) == ["survivors"]
+
+
+def test_beta_before_the_benchmark_has_a_price_is_no_edge():
+    market = np.random.default_rng(5).normal(0.002, 0.01, (BARS, 1))
+    close = closes(market + noise(5, 2) / 10)
+    close[:600, 0] = np.nan
+    grids, data = {"close": close, "z": ranked(2)}, {"risk_free": 0, "benchmark": "S00"}
+    assert doubted(verdict_on(grids, data=data, portfolio={"n": 1})) == ["short_benchmark"]
+
+
 def smoothed(close: np.ndarray) -> np.ndarray:
     return np.mean([close[np.maximum(np.arange(BARS) - lag, 0)] for lag in range(5)], axis=0)
 

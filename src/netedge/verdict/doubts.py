@@ -29,6 +29,11 @@ from netedge.verdict.trials import Identities, TrialHistory
 RISK_FREE, DELISTING_RETURN, BORROW_BPS = 0.04, -0.3, 50.0
 
 _MANY_SYMBOLS = 10
+_BY_CHANCE = 1e-4
+_ADD_THE_REST = (
+    "Use data that includes the symbols that closed or failed. If none is missing, set "
+    "universe.complete: true."
+)
 _LEVERED = 1.001
 _MOST_OF_THE_EDGE = 2 / 3
 _NEARLY_ALL = 0.8  # of the screened features: to read more of them is no choice
@@ -44,9 +49,7 @@ class Doubt:
 
 def data_doubts(study: Study) -> list[Doubt]:
     """Those that hold for the whole run, whatever its strategies earn."""
-    if study.experiment.universe.complete or (
-        study.inputs.simulated and not study.dataset.survivors_only
-    ):
+    if not _may_be_survivors(study):
         return []
     traded = study.eligible[as_slice(study.validation)].any(axis=0)
     if (bar := survivors_until(study.panel, traded)) is None:
@@ -56,11 +59,12 @@ def data_doubts(study: Study) -> list[Doubt]:
         f"Of {plural(int(traded.sum()), 'symbol')} over years, none has prices that {when}. That "
         "looks like a list of survivors, in which any risky pick seems to have paid."
     )
-    cure = (
-        "Use prices that include the symbols that closed or failed. If none is missing, set "
-        "universe.complete: true."
-    )
-    return [Doubt("survivors", text, cure, withholds=False)]
+    return [Doubt("survivors", text, _ADD_THE_REST, withholds=False)]
+
+
+def _may_be_survivors(study: Study) -> bool:
+    is_complete = study.inputs.simulated and not study.dataset.survivors_only
+    return not (is_complete or study.experiment.universe.complete)
 
 
 def price_levels(case: Case) -> Iterator[Doubt]:
@@ -77,14 +81,30 @@ def price_levels(case: Case) -> Iterator[Doubt]:
 
 
 def doubts_of_a_pass(case: Case, history: TrialHistory) -> Iterator[Doubt]:
-    luck, simulation = history.luck, case.result.simulation
-    # One that trades a few named symbols did not pick them from the list.
-    picks_from = ~np.isnan(simulation.scores[0]).all(axis=0) | simulation.holdings.any(axis=0)
-    if picks_from.sum() >= _MANY_SYMBOLS:
-        yield from (replace(doubt, withholds=True) for doubt in data_doubts(case.study))
-    for test in (_risk_free, _delistings, _borrow, _stale_prices, _bad_prices):
-        yield from test(case, luck)
+    yield from _survivors(case)
+    for test in (_risk_free, _delistings, _borrow, _short_benchmark, _stale_prices, _bad_prices):
+        yield from test(case, history.luck)
     yield from _screened_features(case, history)
+
+
+def _survivors(case: Case) -> Iterator[Doubt]:
+    study, simulation = case.study, case.result.simulation
+    scored = ~np.isnan(simulation.scores[0]).all(axis=0)
+    # One that trades a few named symbols did not pick them from the list.
+    if (scored | simulation.holdings.any(axis=0)).sum() < _MANY_SYMBOLS:
+        return
+    if doubts := data_doubts(study):
+        yield from (replace(doubt, withholds=True) for doubt in doubts)
+        return
+    # The prices may be complete, while a file of features or predictions has only survivors.
+    ended = study.panel.ended[study.eligible[as_slice(study.validation)].any(axis=0)]
+    is_odd = (1 - ended.mean()) ** scored.sum() < _BY_CHANCE
+    if is_odd and _may_be_survivors(study) and not study.panel.ended[scored].any():
+        text = (
+            f"It scores {plural(int(scored.sum()), 'symbol')}, and none of the {ended.sum():,} "
+            "whose prices end. What it reads seems to cover only survivors."
+        )
+        yield Doubt("survivors", text, _ADD_THE_REST)
 
 
 def _unless_proven(
@@ -143,6 +163,24 @@ def _borrow(case: Case, luck: Luck) -> Iterator[Doubt]:
             luck,
             f"It borrows shares or cash for free. At {BORROW_BPS:g} bps a year",
             f"Set {' and '.join(f'costs.{key}' for key in unstated)}.",
+        )
+
+
+def _short_benchmark(case: Case, luck: Luck) -> Iterator[Doubt]:
+    """Where the benchmark has no price it counts as cash, and mere beta would be an edge."""
+    study, simulation = case.study, case.result.simulation
+    if (column := study.inputs.benchmark) is None:
+        return
+    first, last = study.panel.priced[:, column].argmax(), study.panel.last_priced[column]
+    if not (covered := (simulation.bars >= first) & (simulation.bars <= last)).all():
+        performance = simulation.performance
+        yield from _unless_proven(
+            "short_benchmark",
+            Hedge.of(simulation).rows(performance.excess * covered, performance.ruined),
+            luck,
+            f"The benchmark has prices only from {study.panel.when(first)} to "
+            f"{study.panel.when(last)}, so nothing is hedged on the other dates. Without those",
+            "Choose a benchmark that covers all the dates, or set data.start and data.end.",
         )
 
 

@@ -23,6 +23,7 @@ _RESTS_ON = {
     "delistings": "delistings that cost nothing",
     "borrow": "free borrowing",
     "survivors": "a list of survivors",
+    "short_benchmark": "dates on which the benchmark has no price",
     "stale_prices": "smoothed or stale prices",
     "bad_prices": "prices that look like faults",
     "screened_features": "features that were picked on the same dates",

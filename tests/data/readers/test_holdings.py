@@ -51,6 +51,11 @@ EXPORTS = {
         "Transfers,Header,Symbol,Qty\nTransfers,Data,A,4\nFees,Header,x,y\nFees,Data,A,5\n",
         55.5,
     ),
+    "lots in a cash account": (
+        "Symbol,Qty,Value,Type,Currency\nA,10,500,Cash,USD\n,10,500,Cash,USD\nBRK B,1200,9,,USD\n"
+        "USD,20,20,,USD\n,,5,Cash,USD\nTotal Cash,,25,,USD\n",
+        25,
+    ),
     "german": (
         "Cash;1.000,50\nKürzel;Stück;Kurs\nA;10;9,5\nBRK-B;1.200;3\n".encode("cp1252"),
         1000.5,

@@ -59,6 +59,17 @@ def test_a_bar_under_any_header_or_none(header):
     assert any("By their numbers" in note for note in assert_bars(path).notes)
 
 
+def test_a_few_rows_make_a_bar_only_in_the_usual_order():
+    few = BARS.head(8)
+    assert (
+        column_of(written("A.csv", few.write_csv(include_header=False)), "open")["A"]
+        == few["open"].to_list()
+    )
+    few.select("timestamp", w="close", x="open", y="high", z="low").write_csv("A.csv")
+    with pytest.raises(InputError, match="like one symbol's high and low"):
+        prices_of("A.csv")
+
+
 def test_a_bar_in_a_code_page_that_is_not_read():
     assert_bars(
         written(
@@ -148,6 +159,7 @@ def test_months_in_other_languages(days):
         ("A.csv", "date,close\n", "01.02.2024 20:0{}:00.000 GMT+0530"),
         ("A.csv", "date,time,close\n", "2024-02-01,143{}"),
         ("A.csv", "year,month,day,hour,minute,close\n", "2024,2,1,14,3{}"),
+        ("A.csv", "Tarih,Saat,close\n", "2024-02-01,14:3{}"),
         ("A60.csv", "", "2024.02.01,14:3{}"),
         ("DAT_ASCII_A_M1_202402.csv", "", "20240201 093{}00"),
     ],

@@ -17,6 +17,7 @@ type Series = Mapping[str, Floats]
 
 MOST_COLUMNS = 24
 _NEARLY_ALL = 0.97  # real files have a few bars that break their bounds
+_ENOUGH_BARS = 20
 _WIDEST_RANGE = 8  # in moves; a random walk's bar spans about 2
 
 
@@ -39,6 +40,12 @@ def find_bar(series: Series) -> dict[str, str]:
         return {}
     *_, high, low, inside = min(bounds)
     bar = {"high": high, "low": low}
+
+    def is_likely(opening: str, closing: str) -> bool:
+        """A few rows can pass for a bar by chance, so their columns must be in the usual order."""
+        order = [name for name in series if name in (opening, high, low, closing)]
+        return len(series[high]) >= _ENOUGH_BARS or order == [opening, high, low, closing]
+
     gaps = {
         (a, b): _mean(np.abs(series[a][1:] - series[b][:-1])) for a, b in permutations(inside, 2)
     }
@@ -46,7 +53,7 @@ def find_bar(series: Series) -> dict[str, str]:
         (a, b)
         for a, b in sorted(gaps, key=gaps.__getitem__)
         if a in candidates("open") and b in candidates("close")
-        if gaps[a, b] < 0.85 * gaps[b, a] or meaning(a) == "open"
+        if meaning(a) == "open" or (gaps[a, b] < 0.85 * gaps[b, a] and is_likely(a, b))
     ]
     if not pairs:
         return bar

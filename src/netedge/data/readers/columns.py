@@ -15,7 +15,7 @@ from netedge.data.readers.times import looks_like_time
 _SAMPLED_BARS = 1000  # from each end
 
 
-def name_columns(block: RawRows, wanted: Iterable[str], *, needs_time: bool) -> None:
+def name_columns(block: RawRows, wanted: Iterable[str], *, needs_time: bool, is_bars: bool) -> None:
     """Also apply the source's `ignore` and `rows`."""
     source, file, header = block.source, block.sheets[0].name, block.header
     by_key = {name.strip().lower(): name for name in header} | {name: name for name in header}
@@ -38,7 +38,9 @@ def name_columns(block: RawRows, wanted: Iterable[str], *, needs_time: bool) -> 
     free = [name for name in header if name not in ignored and name not in found.values()]
     found |= find_columns(free, [name for name in (*KEYS, *wanted) if name not in found])
     others = [name for name in free if name not in found.values()]
-    if date := _join_times(block, found.get("timestamp"), others, needs_time=needs_time):
+    parts = find_words([*others, *filter(None, [found.get("timestamp")])], PARTS_OF_TIME)
+    if date := _date_column(block, found.get("timestamp"), others, parts, needs_time=needs_time):
+        _add_clock(block, date, [name for name in others if name in block.names], parts, is_bars)
         found["timestamp"] = date
     label = next((name for name in others if key_of(name) == "name"), None)
     if "symbol" not in found and label and len(block.distinct(label).drop_nulls()) > 1:
@@ -61,52 +63,68 @@ def _keep_rows(block: RawRows, name: str, values: tuple[str, ...]) -> None:
     block.rows = block.rows.filter(pl.col(name).is_in(kept.implode()))
 
 
-def _join_times(
-    block: RawRows, date: str | None, free: list[str], *, needs_time: bool
+def _date_column(
+    block: RawRows, date: str | None, free: list[str], parts: dict[str, str], *, needs_time: bool
 ) -> str | None:
-    """The column that has the whole time, once any parts of it have been put together."""
-
-    def text(name: str) -> pl.Expr:
-        cell = pl.selectors.by_name(name).cast(pl.String).str.strip_chars()
-        # A workbook's days have a time, and its times a day.
-        return cell.str.replace(r"^18\d\d-\d\d-\d\d |\.0+$| 00:00:00\S*$", "")
+    """The one named `date`, or else one that holds dates, or else one made of their `parts`."""
 
     def has_dates(name: str) -> bool:
-        cells, is_index = block.head(name), name == block.header[0] or name.startswith(UNNAMED)
-        dates = [
-            cell for cell in cells if looks_like_time(cell) and (is_index or not cell.isdigit())
-        ]
+        cells = block.head(name)
+        may_be_digits = name == block.header[0] or name.startswith((UNNAMED, "column_"))
+        dates = [c for c in cells if looks_like_time(c) and (may_be_digits or not c.isdigit())]
         return 2 * len(dates) > len(cells)
 
-    def join(into: str, whole: pl.Expr, *used: str) -> None:
-        block.rows = block.rows.with_columns(whole.alias(into)).drop(set(used) - {into})
-        block.notes.append(f"The time is made of {listing(dict.fromkeys([into, *used]))}.")
-
-    parts = find_words([*free, *filter(None, [date])], PARTS_OF_TIME)
-    if not date or (date in parts.values() and not any(map(looks_like_time, block.head(date)))):
-        dated = next(filter(has_dates, free), None) if needs_time else None
-        if not dated and "year" in parts and parts.keys() & {"month", "quarter"}:
-            days = [parts[part] for part in ("year", "month", "day") if part in parts]
-            whole = pl.concat_str(map(text, days), separator="-")
-            if "month" not in parts:
-                days.append(parts["quarter"])
-                whole += "Q" + text(parts["quarter"]).str.tail(1)
-            join(dated := days[0], whole, *days)
-        date = dated or date or (parts.get("year") if needs_time else None)
-    if not date or any(re.search(r"\d:\d", c) and "00:00:00" not in c for c in block.head(date)):
+    if date and (date not in parts.values() or any(map(looks_like_time, block.head(date)))):
         return date
-    clock = parts.get("clock", "column_2" if "column_2" in free else date)
-    cells = block.head(clock) if clock != date else []
-    if 2 * sum(bool(re.search(r"\d:\d\d|^\d{1,6}(\.0)?$", cell)) for cell in cells) > len(cells):
-        time = text(clock)
-        digits = pl.when(time.str.len_chars().max() > 4).then(time).otherwise(time + "00")
-        time = pl.when(time.str.contains(":")).then(time).otherwise(digits.str.zfill(6))
-        if clock != "column_2" or ":" in cells[0]:
-            join(date, pl.concat_str(text(date), time, separator=" ", ignore_nulls=True), clock)
-    elif {"hour", "minute"} <= parts.keys() and date == parts.get("year"):
-        time = text(parts["hour"]) + ":" + text(parts["minute"]).str.zfill(2)
-        join(date, text(date) + " " + time, parts["hour"], parts["minute"])
-    return date
+    if needs_time and (dated := next(filter(has_dates, free), None)):
+        return dated
+    if "year" in parts and "month" in parts:
+        used = [parts[part] for part in ("year", "month", "day") if part in parts]
+        return _join(block, pl.concat_str(map(_text, used), separator="-"), *used)
+    if "year" in parts and "quarter" in parts:
+        year, quarter = parts["year"], parts["quarter"]
+        return _join(block, _text(year) + "Q" + _text(quarter).str.tail(1), year, quarter)
+    return date or (parts.get("year") if needs_time else None)
+
+
+def _add_clock(
+    block: RawRows, date: str, free: list[str], parts: dict[str, str], is_bars: bool
+) -> None:
+    """Where the time of day has columns of its own. Among bars, that after the date may be one."""
+    if any(re.search(r"\d:\d", cell) and "00:00:00" not in cell for cell in block.head(date)):
+        return
+    following = block.header[block.header.index(date) + 1 :][:1] if is_bars else []
+    for clock in (
+        name for name in (parts.get("clock"), *following) if name in free and name != date
+    ):
+        shape = r"\d:\d\d|^\d{1,6}(\.0)?$" if clock == parts.get("clock") else r"^\d\d?:\d\d"
+        cells, time = block.head(clock), _text(clock)
+        if 2 * sum(bool(re.search(shape, cell)) for cell in cells) > len(cells):
+            digits = pl.when(time.str.len_chars().max() > 4).then(time).otherwise(time + "00")
+            time = pl.when(time.str.contains(":")).then(time).otherwise(digits.str.zfill(6))
+            _join(
+                block,
+                pl.concat_str(_text(date), time, separator=" ", ignore_nulls=True),
+                date,
+                clock,
+            )
+            return
+    if "hour" in parts and date == parts.get("year"):
+        minute = _text(parts["minute"]).str.zfill(2) if "minute" in parts else "00"
+        used = [parts[part] for part in ("hour", "minute") if part in parts]
+        _join(block, _text(date) + " " + _text(parts["hour"]) + ":" + minute, date, *used)
+
+
+def _text(name: str) -> pl.Expr:
+    """A workbook's days have a time, and its times a day."""
+    cell = pl.selectors.by_name(name).cast(pl.String).str.strip_chars()
+    return cell.str.replace(r"^18\d\d-\d\d-\d\d |\.0+$| 00:00:00\S*$", "")
+
+
+def _join(block: RawRows, whole: pl.Expr, into: str, *others: str) -> str:
+    block.rows = block.rows.with_columns(whole.alias(into)).drop(others)
+    block.notes.append(f"The time is made of {listing([into, *others])}.")
+    return into
 
 
 def name_symbols(block: RawRows) -> None:

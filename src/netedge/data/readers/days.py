@@ -23,7 +23,7 @@ _FORMATS = [
     *(f"%{a}{s}%{b}{s}%{y}" for s in "/-" for y in "Yy" for a, b in ("md", "dm")),
     *(f"%y{s}%m{s}%d" for s in "-/."),
     *("%d %b %Y", "%d %b %y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %b"),
-    *("%Y-%m", "%Y/%m", "%m/%Y", "%m.%Y", "%YM%m"),
+    *("%Y-%m", "%Y/%m", "%m/%Y", "%YM%m"),
 ]
 _YEAR_MONTH = _YEAR + "(?:0[1-9]|1[0-2])"
 _SHAPES = {

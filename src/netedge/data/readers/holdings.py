@@ -147,7 +147,6 @@ def _read_row(
     line: _Line, number: Callable[[_Line, str], float | None], is_priced: Callable[[str], bool]
 ) -> None:
     symbol, shares, value = (line.named.get(name, "") for name in ("symbol", "shares", "value"))
-    labels = [symbol] if symbol else line.cells
     has_count = bool(re.search(r"\d", shares))
     if has_count and any(line.cells[len(line.header) :]):
         raise line.refusal(
@@ -155,12 +154,20 @@ def _read_row(
         )
     if not symbol.isprintable():
         raise line.refusal(f"has a control character in the symbol {symbol!r}. Remove that.")
-    if is_priced(symbol) and has_count:
-        labels = []
-    if any(re.match(TOTAL_CELL, label) for label in labels):
+    # Without a symbol, a row may still say that its account is a cash one, or its currency USD.
+    labels = [symbol] if symbol else [c for c in line.cells if not c.isupper() or "CASH" in c]
+    is_money = any(re.fullmatch(CASH_SYMBOL, label) for label in labels)
+    worth = number(line, value) if is_money and re.search(r"\d", value) else None
+    if is_money and has_count:  # a unit of money is worth about 1, unlike a share of USD or CASH
+        at_par = 0.5 < worth / (number(line, shares) or 1) < 2 if worth else bool(symbol)
+        is_money = at_par and not is_priced(symbol)
+    is_total = any(
+        re.match(f"{TOTAL_CELL}|^total ", c) for c in ([symbol] if symbol else line.cells)
+    )
+    if is_total and not is_priced(symbol):
         line.read_as = "passed over: a total"
-    elif any(re.fullmatch(CASH_SYMBOL, label) for label in labels):
-        line.cash = number(line, value) if re.search(r"\d", value) else number(line, shares)
+    elif is_money:
+        line.cash = number(line, shares) if worth is None else worth
         line.read_as = "passed over: cash with no amount" if line.cash is None else "cash"
     elif re.match(r"(?i)(.*\b)?(opt|fop|war)(ion|rant)?s?\b", line.named.get("kind", "")):
         line.read_as = "passed over: an option"

@@ -94,7 +94,7 @@ class RawRows:
     def rename(self, found: dict[str, str]) -> None:
         """`found` has the present name of each column, by our name for it."""
         self.rows = self.rows.rename({name: key for key, name in found.items()})
-        self.called = found | self.called
+        self.called |= found
 
     def distinct(self, name: str) -> pl.Series:
         return self.rows.select(pl.selectors.by_name(name).unique()).collect().to_series()

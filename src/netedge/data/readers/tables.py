@@ -149,7 +149,7 @@ def _read_all(sheets: list[Sheet], source: Source, request: Request) -> LongTabl
 def _read_alike(sheets: list[Sheet], source: Source, request: Request, several: bool) -> LongTable:
     block = RawRows.of(sheets, source, as_text=request.as_text)
     wanted = [*request.required, *request.optional]
-    name_columns(block, wanted, needs_time="timestamp" in request.required)
+    name_columns(block, wanted, needs_time="timestamp" in request.required, is_bars=request.is_bars)
     if "timestamp" in request.required and "timestamp" not in block.called:
         raise InputError(missing_column("timestamp", sheets[0].name, block.header))
     if request.is_bars:
@@ -220,8 +220,15 @@ def _type_values(block: RawRows, table: LongTable, request: Request) -> None:
     if request.is_bars and holds in (None, "prices") and not _is_bar_named(block):
         bar = name_bar(block, [name for name in others if name not in block.called])
         # The bounds of a bar, by name or by their numbers, are no symbols even if it has no close.
-        is_wide &= "close" not in bar and (not bar or bool(holds))
-        is_wide &= "symbol" in block.called or not block.called.keys() & asked
+        is_wide &= "close" not in bar and (
+            "symbol" in block.called or not block.called.keys() & asked
+        )
+        if is_wide and bar and not holds:
+            raise InputError(
+                f"{missing_column('close', block.sheets[0].name, block.header)} {bar['high']} and "
+                f"{bar['low']} behave like one symbol's high and low. Only if they are two "
+                "symbols, set values: prices."
+            )
     if request.is_bars and block.called.keys() & _VALUES:
         block.rows = block.rows.drop(pl.selectors.matches(SPARE_COLUMNS))
     if is_wide and request.wide_as:

@@ -56,11 +56,9 @@ def as_utf8(content: bytes) -> bytes:
     import chardet
 
     # Left to choose among all code pages, it takes a table of pounds for Thai.
-    encodings = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "latin-1"]
-    found = chardet.detect(
-        content, include_encodings=encodings, prefer_superset=True, max_bytes=20_000_000
-    )
-    return content.decode(str(found["encoding"])).encode()
+    encodings = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 latin-1"
+    found = chardet.detect(content, include_encodings=encodings.split(), max_bytes=20_000_000)
+    return content.decode(str(found["encoding"]).replace("ascii", "utf-8")).encode()
 
 
 def find_files(location: str) -> list[Path]:

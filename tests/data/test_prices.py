@@ -35,11 +35,11 @@ def test_size_never_tells_prices_from_returns():
         assert column_of(daily("A", *cells), values="percent_returns") == {"A": [-0.1, 1.5]}
 
 
-def test_an_adjusted_close_scales_the_bar_and_leaves_the_raw_close():
+def test_an_adjusted_close_starts_at_the_first_price_scales_the_bar_and_leaves_the_raw_close():
     fields = prices_of(daily("open,close,adj close", "98,100,50", "50,51,51")).panel.fields
     assert {name: grid[:, 0].tolist() for name, grid in fields.items()} == {
-        "close": [50, 51],
-        "open": [49, 50],
+        "close": [100, 102],
+        "open": [98, 100],
         "raw_close": [100, 51],
     }
 

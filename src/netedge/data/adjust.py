@@ -4,8 +4,6 @@ Arrays are (bars, symbols). What is adjusted here is adjusted forward from the f
 later split or dividend changes no earlier price.
 """
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from netedge.core.arrays import Floats, divide, forward_fill
@@ -49,20 +47,20 @@ def from_forward_returns(returns: Floats) -> Floats:
     return np.where(np.isnan(returns), np.nan, before)
 
 
-def with_actions(close: Floats, actions: Mapping[str, Floats]) -> Floats:
-    """`close` with its `dividend`s reinvested, and each `split` undone that still shows in it.
+def reinvested(dividends: Floats, close: Floats, opens: Floats | None) -> Floats:
+    """The shares that one share becomes when each dividend buys more on its ex-date.
 
-    A price of 100 and then 51 shows a split of 2; one of 50 and then 51 already allows for it.
+    They are bought at the open, so that both a seller and a buyer at that open get their due.
     """
-    growth = np.ones(close.shape)
-    if "split" in actions:
-        ratio = np.where(actions["split"] > 0, actions["split"], 1.0)
-        move = np.log1p(simple_returns(close))
-        shows = np.abs(move + np.log(ratio)) < np.abs(move)
-        growth[shows] = ratio[shows]
-    if "dividend" in actions:
-        growth *= 1 + np.nan_to_num(divide(actions["dividend"], close))
-    return close * growth.cumprod(axis=0) if (growth != 1).any() else close
+    price = close if opens is None else np.where(opens > 0, opens, close)
+    shares: Floats = (1 + np.nan_to_num(divide(dividends, price))).cumprod(axis=0)
+    return shares
+
+
+def anchored(close: Floats, traded: Floats) -> Floats:
+    """Scaled to each symbol's first price as traded, so that no level knows of a later split."""
+    ratio = divide(traded, close)
+    return close * np.nan_to_num(first_values(ratio, ratio), nan=1.0)
 
 
 def _compounded(returns: Floats) -> Floats:

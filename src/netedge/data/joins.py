@@ -13,6 +13,7 @@ from netedge.core.arrays import Bools, Floats, Ints, Times, finite, slices
 from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.core.span import Span
+from netedge.data.bar_periods import period_ends, starts_periods
 from netedge.data.panel import DAY, Panel, Zone, usual_gap
 from netedge.data.readers.names import symbol_key
 from netedge.data.readers.tables import Request, read, refuse_conflicts, symbols_of
@@ -154,6 +155,8 @@ def moments(
     one, it is held against the earliest moment at which each bar can have closed.
     """
     written = stamps.cast(pl.Datetime("us")).to_numpy()
+    if stamps.dtype == pl.Date and panel.period and starts_periods(stamps, panel.period):
+        return period_ends(written, panel.period, panel.timestamps), panel.timestamps
     if stamps.dtype == pl.Date:  # on intraday bars, a day's value is complete when the day is over
         return (written + DAY if panel.intraday else written), panel.timestamps
     if source.stamp:

@@ -41,6 +41,8 @@ class Panel:
     row of their own. A symbol is not eligible there."""
     complete_at: Times | None = None
     """(bars,) when each close is known at the earliest, where that is after its timestamp."""
+    period: str | None = None
+    """Such as `1mo`, where the file dated each bar by its first day and the panel by its last."""
     upcoming: Times | None = None
     """The times of the bars that are due after the last, where they are known."""
     zone: Zone = "none"

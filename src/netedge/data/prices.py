@@ -10,6 +10,8 @@ from netedge.core.arrays import Bools, Floats, last_true
 from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.data import adjust
+from netedge.data.actions import EVENTS, read_actions
+from netedge.data.bar_periods import dated_at_ends, require_shared_dates
 from netedge.data.forward_returns import as_bars
 from netedge.data.grids import one_spelling, to_grids
 from netedge.data.panel import Panel
@@ -24,11 +26,11 @@ from netedge.data.readers.tables import (
     symbols_of,
 )
 from netedge.data.settings import PriceSource
-from netedge.data.total_return import ACTIONS, total_return
+from netedge.data.total_return import FACTORS, total_return
 
 _REQUEST = Request(
     required=["timestamp"],
-    optional=[*BAR_FIELDS, "raw_close", *RETURNS, "delisting_return", *ACTIONS],
+    optional=[*BAR_FIELDS, "raw_close", *RETURNS, "delisting_return", *EVENTS, *FACTORS],
     wide_as="value",
     is_bars=True,
     lenient=True,
@@ -98,6 +100,8 @@ def read_prices(
     if usual := one_spelling(rows, named, source.path, warn):
         rows = rows.with_columns(pl.col("symbol").cast(pl.String).replace(usual))
         named = sorted(set(named) - set(usual))
+    actions = read_actions(rows, table, source, warn)
+    rows = rows.drop(EVENTS, strict=False)
     valued = [name for name in ("close", "adj_close", basis) if name in rows.columns]
     has_value = pl.any_horizontal(pl.col(set(valued)).is_not_nan().fill_null(False))
     priced = _kept(rows, has_value)
@@ -136,18 +140,22 @@ def read_prices(
         delisting_return=np.full(len(grids.symbols), np.nan),
         complete_at=complete_at,
         zone=table.zone,
-        levels_as_traded=source.adjusted is False or len(_CLOSES & grids.fields.keys()) != 1,
         has_share_prices=bool(_CLOSES & grids.fields.keys()),
     )
     _refuse_impossible(panel, basis, table, source)
     given = grids.fields.get("ret") if basis == "ret" else None
-    fields, forward = total_return(grids, basis, table, source, warn)
-    panel = replace(panel, fields=fields)
-    panel = _with_endings(panel if forward is None else as_bars(panel, forward), endings)
+    total = total_return(grids, basis, actions, source, warn, intraday=intraday)
+    table.notes.append(f"Total-return prices are {total.how}.")
+    as_traded = total.levels_as_traded or key_of(table.columns.get("close", "")) in _CRSP_PRICES
+    panel = replace(panel, fields=total.fields, levels_as_traded=as_traded)
+    panel = _with_endings(
+        panel if total.forward is None else as_bars(panel, total.forward), endings
+    )
     first = np.full(len(panel.symbols), np.nan)
     if given is not None:
         first = adjust.first_values(given, panel.close)
-    return Prices(_stamped(panel, table, source), first, tuple(named), table.columns, table.notes)
+    panel = _stamped(panel, table, source) if intraday else _dated(panel, table, source, within)
+    return Prices(panel, first, tuple(named), table.columns, table.notes)
 
 
 def _kept(rows: pl.DataFrame, condition: pl.Expr | None) -> pl.DataFrame:
@@ -280,9 +288,22 @@ def _with_endings(panel: Panel, endings: pl.DataFrame | None) -> Panel:
     return panel.with_endings(np.where(panel.delisting_return == -1, np.nan, losses))
 
 
-def _stamped(panel: Panel, table: LongTable, source: PriceSource) -> Panel:
-    if not panel.intraday:
+def _dated(panel: Panel, table: LongTable, source: PriceSource, within: pl.Expr | None) -> Panel:
+    if source.stamp == "close" or panel.from_forward_returns:
         return panel
+    if (moved := dated_at_ends(panel)) is panel:
+        return panel
+    table.notes.append(
+        "Bars that are dated by the first day of their week or month hold its last close, and are "
+        "dated by its last day. If the close is that of the written date, set stamp: close."
+    )
+    if not (n_bars := _kept(pl.DataFrame({"timestamp": moved.timestamps}), within).height):
+        raise InputError(f"{source.path} has no bar that ends within the dates that are read.")
+    return moved.window(range(n_bars))
+
+
+def _stamped(panel: Panel, table: LongTable, source: PriceSource) -> Panel:
+    require_shared_dates(panel, source.path)
     at_open = key_of(table.columns["timestamp"]) == "opentime"
     stamp = source.stamp or ("open" if at_open else None)
     zone = " They name no zone, so they are taken as UTC; see timezone." * (table.zone == "none")

@@ -13,6 +13,8 @@ from netedge.data.panel import DAY, HALT_BARS, Panel
 _SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100])
 _SPLIT_MOVES = np.log([2 / 3, *(1 / _SPLITS), *_SPLITS])
 _TICK, _JUMP = 0.15, 0.4  # the least size of each, as a log return
+_LEAST_BAD_PRINT = {"open": _TICK, "high": _JUMP, "low": _JUMP}
+_FLASH_SYMBOLS, _ABSURD = 3, np.log(3)
 _UNUSUAL = 12  # times the symbol's median move
 _AROUND, _STANDS_OUT = 5, 8  # bars on each side, and times their median move
 _STALE_BARS = 5
@@ -64,6 +66,12 @@ _KINDS = {
         True,
         "Spikes that the next price undoes, like bad ticks",
         "Correct those prices, or remove their rows to leave a gap.",
+        "{:+.1%}",
+    ),
+    "bad_open_high_or_low": (
+        True,
+        "Opens, highs or lows far from the closes on both sides, like bad ticks",
+        "Orders and stops are filled at these prices. Correct them, or leave their cells empty.",
         "{:+.1%}",
     ),
     "impossible_ohlc": (
@@ -126,7 +134,7 @@ _KINDS = {
 
 def cheap_findings(panel: Panel) -> list[PriceIssue]:
     """Those that every run looks for."""
-    return [*_moves(panel), *_impossible_bars(panel), *_survivors(panel)]
+    return [*_moves(panel), *_bad_prints(panel), *_impossible_bars(panel), *_survivors(panel)]
 
 
 def all_findings(panel: Panel) -> list[PriceIssue]:
@@ -184,8 +192,41 @@ def _moves_of(panel: Panel, column: int) -> dict[str, Ints]:
     opens = panel.fields["open"][bars, column] if "open" in panel.fields else np.zeros(len(at))
     closely = np.abs(np.array([opens / close[at], np.exp(move)]) * 1.5 - 1).max(axis=0) < leeway / 3
     split = sudden & like_split & ((size > 0.5) | closely) & ~tick & ~undoing
+    if "open" in panel.fields:  # a split happens overnight, and a real move often within the bar
+        split &= ~(np.abs(np.log(np.where(opens > 0, opens, np.nan) / close[at])) < size / 2)
+    days = panel.timestamps[own].astype("datetime64[D]")
+    # What trades on Saturdays and on Sundays is a coin or a currency, and has no splits.
+    always_open = all(np.is_busday(days, weekmask=day).mean() > 0.07 for day in ("Sat", "Sun"))
+    split &= (days[at] != days[at + 1]) & (not always_open)
     jump = ((size > _JUMP) | (like_split & sudden)) & ~tick & ~undoing & ~split
     return {"unadjusted_split": bars[split], "bad_tick": bars[tick & ~undoing], "jump": bars[jump]}
+
+
+def _bad_prints(panel: Panel) -> Iterator[PriceIssue]:
+    """Opens, highs and lows that neither the close before nor the bar's own bears out."""
+    names = [name for name in _LEAST_BAD_PRINT if name in panel.fields]
+    worst: dict[tuple[int, int], float] = {}
+    for name in names if panel.spacing < 4 * DAY else names[: "open" in names]:
+        grid, least = panel.fields[name], np.exp(_LEAST_BAD_PRINT[name])
+        far = (grid > panel.close * least) | ((grid * least < panel.close) & (grid > 0))
+        for column in np.flatnonzero(far.any(axis=0)):
+            own = np.flatnonzero(panel.priced[:, column])
+            level, at = np.log(panel.close[own, column]), np.flatnonzero(far[own, column])
+            sizes = np.abs(np.diff(level, prepend=level[0]))
+            here, before = np.log(grid[own[at], column]) - level[[at, np.maximum(at - 1, 0)]]
+            away = np.minimum(np.abs(here), np.abs(before)) * (here * before > 0)
+            # In a crash, where the closes are wild too, anything can print.
+            around = sliding_window_view(np.pad(sizes, _AROUND, "reflect"), 2 * _AROUND + 1)
+            wild = np.maximum(_STANDS_OUT * np.median(around[at], axis=1), 2 * sizes[at])
+            bad = away > np.maximum(wild, max(np.log(least), _UNUSUAL * np.median(sizes)))
+            for bar, size in zip(own[at[bad]], here[bad], strict=True):
+                worst.setdefault((int(bar), int(column)), float(size))
+    bars, columns = np.array(list(worst), np.int64).reshape(-1, 2).T
+    sizes = np.array(list(worst.values()))
+    # Several symbols at once is a flash crash, whose prints are real unless they are absurd.
+    kept = (np.bincount(bars)[bars] < _FLASH_SYMBOLS) | (np.abs(sizes) > _ABSURD)
+    bars, columns, sizes = bars[kept], columns[kept], sizes[kept]
+    yield from _found("bad_open_high_or_low", bars, columns, np.expm1(sizes), np.abs(sizes))
 
 
 def _impossible_bars(panel: Panel) -> Iterator[PriceIssue]:

@@ -127,7 +127,10 @@ def test_real_faults_are_found_and_real_crashes_are_not_faults(shared):
     assert {"2017-04-14", "2017-11-08"} <= {case["timestamp"] for case in findings["thin_bar"]}
     assert (findings["jump"][0]["symbol"], findings["gap"][0]["symbol"]) == ("GCI", "AMD")
     assert "survivors_only" not in findings
-    for name in ("etfs", "etfs_ohlcv", "btcusdt_daily", "btcusdt_hourly", "firm_characteristics"):
+    # One stray open, 26% above the closes on both sides, and none of the flash crashes' lows.
+    prints = checked(shared / "data/etfs_ohlcv.parquet")[1]["bad_open_high_or_low"]
+    assert [(case["symbol"], case["timestamp"]) for case in prints] == [("ACWX", "2008-04-08")]
+    for name in ("etfs", "btcusdt_daily", "btcusdt_hourly", "firm_characteristics"):
         assert checked(shared / f"data/{name}.parquet")[0] == 0
 
 

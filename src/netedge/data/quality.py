@@ -223,8 +223,8 @@ def _bad_prints(panel: Panel) -> Iterator[PriceIssue]:
                 worst.setdefault((int(bar), int(column)), float(size))
     bars, columns = np.array(list(worst), np.int64).reshape(-1, 2).T
     sizes = np.array(list(worst.values()))
-    # Several symbols at once is a flash crash, whose prints are real unless they are absurd.
-    kept = (np.bincount(bars)[bars] < _FLASH_SYMBOLS) | (np.abs(sizes) > _ABSURD)
+    # Several falls at once are a flash crash, whose prints are real unless they are absurd.
+    kept = (np.bincount(bars, sizes < 0)[bars] < _FLASH_SYMBOLS) | (sizes > 0) | (sizes < -_ABSURD)
     bars, columns, sizes = bars[kept], columns[kept], sizes[kept]
     yield from _found("bad_open_high_or_low", bars, columns, np.expm1(sizes), np.abs(sizes))
 

@@ -41,6 +41,8 @@ def test_the_commands_of_a_page(page):
 def test_every_shipped_config(config):
     if config.stem == "characteristics":
         done = bt("factors", config)
+    elif config.stem == "events":
+        done = bt("events", config)
     else:
         offline = ["--prices", "sample:etfs"] * (config.stem == "etfs_yahoo")
         done = bt("run", config, *offline, "--max-folds", 1, "--max-symbols", 30)

@@ -5,7 +5,7 @@ from netedge.core.version import __version__
 
 TYPE_CHECKING = False  # `bt` is not ready for Ctrl-C until this file has run, so it imports little
 if TYPE_CHECKING:
-    from netedge.api import Results, audit, factors, holdout, load_run, orders, run, sweep
+    from netedge.api import Results, audit, events, factors, holdout, load_run, orders, run, sweep
     from netedge.config.experiment import Experiment
     from netedge.core.errors import InputError, StudyWarning
 
@@ -16,6 +16,7 @@ __all__ = [
     "StudyWarning",
     "__version__",
     "audit",
+    "events",
     "factors",
     "holdout",
     "load_run",

@@ -15,6 +15,7 @@ from netedge.api.keywords import (
     config_of,
     options_of,
     overrides_of,
+    source_of,
     warn,
 )
 from netedge.api.results import Results
@@ -104,6 +105,8 @@ def factors(
     lags: int | None = None,
     split: str | None = None,
     normalize: bool | None = None,
+    by: str | None = None,
+    controls: Sequence[str] | None = None,
     **keywords: Unpack[StudyKeywords],
 ) -> Results:
     """Screen features. `source` is a config, or a panel (a path or a frame) with a `target`."""
@@ -115,9 +118,41 @@ def factors(
         "lags": lags,
         "split": split,
         "normalize": normalize,
+        "by": by,
+        "controls": controls,
     }
     options, overrides = options_of(keywords), overrides_of(keywords)
     return Results(screen(plain(source), options, overrides, **plain(keys)).path)
+
+
+def events(
+    config: ConfigSource,
+    *,
+    when: str | None = None,
+    file: Any = None,
+    window: str | tuple[int, int] | None = None,
+    by: str | None = None,
+    quantiles: int | None = None,
+    against: str | None = None,
+    **keywords: Unpack[StudyKeywords],
+) -> Results:
+    """Mean abnormal returns around events: bars `when` a condition holds, or the rows of a `file`.
+
+    `file` is a path or a frame, and `window` the first and last bar, such as `(-5, 60)`. The tables
+    are `event_summary`, `event_returns` and `event_list`.
+    """
+    from netedge.workflows.events import study_events
+
+    keys = {
+        "when": when,
+        "file": file,
+        "window": window,
+        "by": by,
+        "quantiles": quantiles,
+        "against": against,
+    }
+    options, overrides = options_of(keywords), overrides_of(keywords)
+    return Results(study_events(source_of(config), options, overrides, **plain(keys)).path)
 
 
 def load_run(run: str | Path = "latest", *, runs_dir: str | Path | None = None) -> Results:

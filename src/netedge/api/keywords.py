@@ -70,13 +70,18 @@ def overrides_of(keywords: StudyKeywords) -> list[Override]:
     return [*first, *(Override.parse(one) if isinstance(one, str) else one for one in overrides)]
 
 
-def config_of(config: ConfigSource, keywords: StudyKeywords) -> Config:
+def source_of(config: ConfigSource) -> ConfigSource:
     if not isinstance(config, str | PathLike | Mapping | Experiment):
         raise InputError(
             f"config must be a path, a dict or an Experiment; got a {type(config).__name__}. "
             "A frame of prices goes in prices=."
         )
-    return load_config(plain(config), overrides_of(keywords))
+    source: ConfigSource = plain(config)
+    return source
+
+
+def config_of(config: ConfigSource, keywords: StudyKeywords) -> Config:
+    return load_config(source_of(config), overrides_of(keywords))
 
 
 def backtest_of(

@@ -11,7 +11,8 @@ _INTERRUPTED = 130
 
 # In the order in which a study needs them. Each is a module of `commands`.
 _COMMANDS = (
-    *("init", "fetch", "check", "factors", "run", "sweep", "audit", "holdout", "orders"),
+    *("init", "fetch", "check", "factors", "events", "run", "sweep"),
+    *("audit", "holdout", "orders"),
     *("runs", "show", "compare", "report", "cache", "schema"),
 )
 

@@ -22,6 +22,8 @@ def scope(run: Run) -> str:
     """What a run covers, in a few words."""
     if facts := run.manifest.get("screening"):
         return f"{plural(facts['features'], 'feature')} against {facts['target']}"
+    if facts := run.manifest.get("events"):
+        return f"{plural(facts['events'], 'event')}, {facts['start']} to {facts['end']}"
     if not (study := run.manifest.get("study")):
         return str(run.manifest["created"][:10])
     symbols, mean = plural(study["symbols"], "symbol"), study.get("mean_eligible")

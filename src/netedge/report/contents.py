@@ -13,6 +13,7 @@ from netedge.report import (
     assumptions,
     audit,
     doubts,
+    events,
     factor_charts,
     factors,
     one_strategy,
@@ -108,16 +109,18 @@ _KINDS = {
         },
     ),
     "factors": _Contents(
-        [factors.answer, factors.leaders, factors.terms, factors.doubts],
+        [factors.answer, factors.leaders, factors.survivors, factors.terms, factors.doubts],
         {
             "Overview": [
                 factors.answer,
+                factors.survivors,
                 factors.warnings,
                 factors.doubts,
                 factor_charts.ic_bars,
                 factors.terms,
             ],
             "Features": [factors.every_feature, factors.categories, factors.findings],
+            "Controls": [factors.within_groups, factors.regressions],
             "Overlap": [factor_charts.correlations],
             "Models": [factors.models],
             "Data": [
@@ -126,6 +129,22 @@ _KINDS = {
                 factor_charts.target_distribution,
                 assumptions.provenance,
             ],
+        },
+    ),
+    "events": _Contents(
+        [events.answer, events.parts, events.quantiles, events.terms, events.doubts],
+        {
+            "Overview": [
+                events.answer,
+                factors.warnings,
+                events.doubts,
+                events.paths,
+                events.parts,
+                events.quantiles,
+                events.terms,
+            ],
+            "Events": [events.through_time],
+            "Data": [assumptions.provenance],
         },
     ),
     "orders": _Contents([orders_blocks], {"Orders": [orders_blocks]}),

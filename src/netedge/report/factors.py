@@ -21,6 +21,11 @@ from netedge.store.run import Run
 
 _LEADERS = 8
 _whole, _tenths, _fine = (digits(count) for count in (0, 1, 3))
+_SIGNIFICANCE = (
+    Column("p_holm", "p after\nall tries", _fine),
+    Column("significant", "signi-\nficant", lambda flag: "yes" if flag else ""),
+)
+_MOST_IN_GROUPS = 40
 
 
 @once_per_run
@@ -63,8 +68,7 @@ def _columns(run: Run, *more: Column) -> list[Column]:
         Column("ic_mean", heading, _fine),
         *more,
         Column("t", "t", _tenths),
-        Column("p_holm", "p after\nall tries", _fine),
-        Column("significant", "signi-\nficant", lambda flag: "yes" if flag else ""),
+        *_SIGNIFICANCE,
         *(Column(f"ic_mean_{name}", f"in\n{name[:10]}", _fine) for name in beside),
     ]
 
@@ -92,6 +96,72 @@ def every_feature(run: Run) -> Iterator[Block]:
         "corrected for the number of features by Holm's method.",
         sortable=True,
     )
+
+
+def survivors(run: Run) -> Iterator[Block]:
+    """Which features still predict within groups, and beside the controls."""
+    settings = run.config["factors"]
+    controls = listing(settings.get("controls") or ["a constant"])
+    for table, how in (
+        ("factor_within", f"Within each {settings.get('by')}"),
+        ("fama_macbeth", f"In regressions beside {controls} (Fama-MacBeth)"),
+    ):
+        if run.has(table):
+            found = run.table(table).filter("significant")["feature"]
+            yield Remark(f"{how}, beyond luck: {listing(found) if found.len() else 'none'}.")
+
+
+def within_groups(run: Run) -> Iterator[Block]:
+    if not run.has("factor_within"):
+        return
+    by, name = run.config["factors"]["by"], correlation_name(run)
+    overall = strongest_first(run).select("feature", overall="ic_mean")
+    rows = overall.join(run.table("factor_within"), "feature", maintain_order="left")
+    yield Table(
+        rows,
+        [
+            text_column("feature"),
+            Column("overall", "over all\nrows", _fine),
+            Column("ic_mean", "within\ngroups", _fine),
+            Column("t_ewc", "t", _tenths),
+            *_SIGNIFICANCE,
+        ],
+        f"The {name} within each {by}",
+        "A feature that loses much of it here is largely a bet on the groups themselves.",
+        sortable=True,
+    )
+    groups = run.table("factor_groups").drop_nulls("t_ewc")
+    yield Table(
+        groups.sort(pl.col("t_ewc").abs(), descending=True).head(_MOST_IN_GROUPS),
+        [
+            *(text_column("feature"), text_column("group", by)),
+            Column("ic_mean", name.replace(" ", "\n"), _fine),
+            Column("t_ewc", "t", _tenths),
+            *_SIGNIFICANCE,
+        ],
+        f"The strongest results in one {by}",
+        f"The p-value allows for all {groups.height:,} pairs of a feature and a group.",
+        sortable=True,
+    )
+
+
+def regressions(run: Run) -> Iterator[Block]:
+    if run.has("fama_macbeth"):
+        yield Table(
+            run.table("fama_macbeth").drop_nulls("coefficient"),
+            [
+                text_column("feature"),
+                Column("is_control", "control", lambda flag: "yes" if flag else ""),
+                Column("coefficient", "coeffi-\ncient", lambda value: f"{value:.3g}"),
+                Column("per_deviation", "for one\ndeviation", digits(4)),
+                Column("t_ewc", "t", _tenths),
+                *_SIGNIFICANCE,
+            ],
+            "Fama-MacBeth regressions",
+            "In each period, the target is regressed on the controls and one feature. These are "
+            "the mean slopes. A control's is from the regression on the controls alone.",
+            sortable=True,
+        )
 
 
 def doubts(run: Run) -> Iterator[Block]:

@@ -17,7 +17,7 @@ from netedge.store.manifest import MANIFEST, checksums, fault_in
 
 CONFIG = "config.yaml"
 REPORT = "report.html"
-MAIN_TABLES = ("summary", "sweep", "factors")
+MAIN_TABLES = ("summary", "sweep", "factors", "event_summary")
 """A run's results in a few rows. Each kind of run has one at most."""
 CSV_TABLES = (*MAIN_TABLES, "targets", "orders")
 

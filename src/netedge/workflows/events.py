@@ -11,11 +11,11 @@ from netedge.analytics.events.tables import event_tables
 from netedge.backtest.benchmark import benchmark_name
 from netedge.backtest.dataset import Dataset, load_dataset
 from netedge.backtest.prepare import read_inputs
-from netedge.config.events import Events
+from netedge.config.events import MAX_OFFSET, Events
 from netedge.config.load import ConfigSource, Override, document_of, located
 from netedge.config.research import load_research, section_overrides
 from netedge.core.arrays import Bools
-from netedge.core.errors import InputError
+from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.data.samples.markets import SURVIVORS_ONLY
 from netedge.store.run import Run
@@ -51,21 +51,34 @@ def study_events(
             abnormal = AbnormalReturns.of(dataset, events, settings)
             level = config.scorecard.confidence
             tables = event_tables(dataset.panel, events, abnormal, settings, level)
-    _warn_of_gaps(
-        dataset, settings, tables["event_list"]["whole"].is_null().to_numpy(), progress.warn
-    )
+    _warn_of_gaps(settings, tables["event_list"]["whole"].is_null().to_numpy(), progress.warn)
+    _warn_of_prices(dataset, events, settings.offsets, progress.warn)
     written = config.model_copy(update={"events": settings}).written_out()
     return publish(
         "events", written, tables | input_tables(config), _facts(dataset, events), options
     )
 
 
-def _warn_of_gaps(dataset: Dataset, settings: Events, unmeasured: Bools, warn: Warn) -> None:
+def _warn_of_gaps(settings: Events, unmeasured: Bools, warn: Warn) -> None:
     cause = "too few earlier returns for a beta" if settings.against == BETA else "no return"
     if unmeasured.all():
         raise InputError(f"Every event has {cause} with the window {settings.window}.")
     if unmeasured.any():
         warn(f"Left out {unmeasured.sum():,} of {len(unmeasured):,} events, which have {cause}.")
+
+
+def _warn_of_prices(dataset: Dataset, events: EventSample, offsets: range, warn: Warn) -> None:
+    """A bad price is just what a condition on large moves picks out."""
+    stride = dataset.panel.n_bars + 2 * MAX_OFFSET
+    cells = np.sort(events.columns * stride + events.bars)
+    for issue in () if dataset.simulated else dataset.price_issues:
+        at = issue.columns * stride + issue.bars
+        first, last = min(offsets.start, 0), max(offsets[-1], 0)
+        inside = cells.searchsorted(at - last) < cells.searchsorted(at - first, "right")
+        if issue.is_fault and inside.any():
+            cases = issue.only(inside).cases(dataset.panel, 3)
+            named = listing(f"{case['symbol']} on {case['timestamp']}" for case in cases)
+            warn(f"{issue.title}, {inside.sum():,} in events' windows, as {named}. See bt check.")
     if dataset.survivors_only:
         warn(SURVIVORS_ONLY)
 

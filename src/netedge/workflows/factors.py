@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from netedge.analytics.screening.models import model_tables
-from netedge.analytics.screening.sample import ScreeningSample, sample_of_panel, sample_of_prices
+from netedge.analytics.screening.from_panel import sample_of_panel
+from netedge.analytics.screening.from_prices import sample_of_prices
+from netedge.analytics.screening.sample import ScreeningSample
 from netedge.analytics.screening.tables import normalize, profiles_of, screening_tables
 from netedge.config.load import Override, located
 from netedge.config.research import section_overrides
@@ -19,7 +21,7 @@ from netedge.workflows.publish import input_tables, publish
 def screen(
     source: Any, options: Options, overrides: Sequence[Override] = (), **settings: Any
 ) -> Run:
-    """`source` is a config (YAML file, mapping or config) or a panel (path or frame).
+    """`source` is a config (YAML file, mapping or experiment) or a panel (path or frame).
 
     `settings` are keys of the `factors` section, such as `target`. None leaves one as it is.
     """
@@ -31,12 +33,15 @@ def screen(
                 sample = sample_of_panel(config, progress.warn)
         else:
             sample = sample_of_prices(config, progress)
-        with progress.stage("screening"):
+        # The periods already fill the cores, and BLAS's own threads would only spin.
+        with progress.stage("screening"), threadpool_limits(1):
             profiles = profiles_of(sample)
             if config.factors.normalize:
                 normalize(sample, profiles)
             tables = screening_tables(sample, profiles, progress.warn)
         if config.factors.models:
+            from netedge.analytics.screening.models import model_tables
+
             with progress.stage("fitting"):
                 tables |= model_tables(sample, resources)
     tables |= input_tables(config)

@@ -1,13 +1,16 @@
 """The tables of a factor study."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from netedge.analytics.screening.conditional import fama_macbeth, within_groups
+from netedge.analytics.screening.estimates import mean_columns
 from netedge.analytics.screening.sample import ScreeningSample
-from netedge.core.arrays import Bools, Floats, finite, slices
+from netedge.core.arrays import Floats, finite, slices
 from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.features.crosssection import rank
@@ -15,8 +18,7 @@ from netedge.runtime.tasks import on_threads
 from netedge.stats.ranking import IC_MIN_SYMBOLS, IMPLAUSIBLE, LEAST_T, information_coefficient
 from netedge.stats.returns import skew_and_kurtosis
 from netedge.stats.screening import Batch, Profile, batches, correlations, pair_sums
-from netedge.stats.series import Estimate, mean, ratio
-from netedge.stats.significance import SIGNIFICANCE, CosineTest, corrected_p_values
+from netedge.stats.series import mean
 
 STRONG_CORRELATION = 0.5
 _OTHER = "other"
@@ -119,48 +121,31 @@ def screening_tables(
     }
     if sample.config.factors.categories:
         tables["factor_categories"] = _categories(factors)
+    if sample.groups:
+        tables |= within_groups(sample, sample.groups, warn)
+    if sample.config.factors.controls is not None:
+        tables["fama_macbeth"] = fama_macbeth(sample)
     return tables
 
 
 def _factors(
     sample: ScreeningSample, ic: Floats, profiles: Sequence[Profile], warn: Warn
 ) -> pl.DataFrame:
-    def estimates(periods: Bools) -> list[Estimate]:
-        lags = sample.config.factors.lags
-        found = (Estimate.of(series[periods], sample.horizon, lags) for series in ic)
-        # As the lags pass the series' length, its variance shrinks to nothing.
-        return [e if e.lags < e.periods else replace(e, t_nw=np.nan) for e in found]
-
-    found = estimates(sample.screened)
-    tests = [CosineTest.of(series[sample.screened], sample.horizon) for series in ic]
-    plain = np.array([test.p_value for test in tests])
-    holm, false_discovery = corrected_p_values(plain)
-    beside: dict[str, list[float]] = {}
+    estimates = mean_columns(sample, ic[:, sample.screened])
+    beside: dict[str, pl.Series] = {}
     for name, periods in sample.splits.items() if len(sample.splits) > 1 else ():
-        in_split = estimates(periods)
-        beside[f"ic_mean_{name}"] = [estimate.mean for estimate in in_split]
-        beside[f"t_nw_{name}"] = [estimate.t_nw for estimate in in_split]
+        in_split = mean_columns(sample, ic[:, periods])
+        beside |= {f"{column}_{name}": in_split[column] for column in ("ic_mean", "t_nw")}
     category = _category_of(sample, warn)
+    notes = map(_note, estimates.rows(named=True), profiles, strict=True)
     table = pl.DataFrame(
         {
             "feature": list(sample.features),
-            "ic_mean": [estimate.mean for estimate in found],
-            "ic_std": [estimate.deviation for estimate in found],
-            "t_iid": [estimate.t_iid for estimate in found],
-            "t_nw": [estimate.t_nw for estimate in found],
-            "n_periods": [estimate.periods for estimate in found],
-            "lags": [estimate.lags for estimate in found],
-            "ic_ir": [ratio(estimate.mean, estimate.deviation) for estimate in found],
-            "t_ewc": [test.t for test in tests],
-            "degrees": [test.degrees for test in tests],
-            "p_value": plain,
-            "p_holm": holm,
-            "q_value": false_discovery,
-            "significant": pl.Series(holm, nan_to_null=True) < SIGNIFICANCE,
+            **estimates.to_dict(),
             "category": [category.get(name, _OTHER) for name in sample.features],
             **beside,
             **pl.DataFrame(map(asdict, profiles)).to_dict(),
-            "notes": pl.Series(map(_note, found, tests, profiles, strict=False), dtype=pl.String),
+            "notes": pl.Series(notes, dtype=pl.String),
         }
     ).fill_nan(None)
     return table.sort(
@@ -178,12 +163,12 @@ def _warn_of_leaks(factors: pl.DataFrame, warn: Warn) -> None:
         )
 
 
-def _note(ic: Estimate, test: CosineTest, profile: Profile) -> str | None:
-    if not ic.periods:
+def _note(ic: Mapping[str, Any], profile: Profile) -> str | None:
+    if not ic["n_periods"]:
         return _NO_IC[profile.kind]
-    if np.isnan(test.t):
+    if ic["p_value"] is None:
         return _NO_TEST
-    return _NO_T if np.isnan(ic.t_nw) else None
+    return _NO_T if ic["t_nw"] is None else None
 
 
 def _category_of(sample: ScreeningSample, warn: Warn) -> Mapping[str, str]:

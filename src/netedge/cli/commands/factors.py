@@ -32,6 +32,16 @@ def command(
     normalize: Annotated[
         bool, Option("--normalize", help="Rank features to -0.5..0.5 within each period.")
     ] = False,
+    by: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Also measure within these groups, such as sector."),
+    ] = None,
+    control: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="Run Fama-MacBeth regressions beside this. Repeat it for more."
+        ),
+    ] = None,
     *,
     options: StudyOptions,
 ) -> None:
@@ -46,4 +56,6 @@ def command(
         lags=lags,
         split=split,
         normalize=normalize or None,
+        by=by,
+        controls=control or None,
     )

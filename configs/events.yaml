@@ -1,0 +1,17 @@
+# yaml-language-server: $schema=schema.json
+# What follows a sharp drop? Run it with: bt events configs/events.yaml
+# The prices are simulated. For real ones, add --prices FILE.
+data:
+  prices: sample:etfs
+evaluation: {holdout_start: 2024-01-01}
+features:
+  define: {shock: "ret(close, 1) / lag(std(ret(close, 1), 63), 1)"}   # in usual daily moves
+events:
+  when: shock < -3
+  window: -5..60          # bars from the event; it is known at the close of bar 0
+  by: ret(close, 126)     # do past winners recover better than past losers?
+  quantiles: 3
+  against: beta           # the return less its beta times the benchmark's
+costs: {bps: 10}
+strategies:               # bt events ignores these; bt run shows what is left after costs
+  rebound: {score: "-ret(close, 5)", portfolio: {n: 10, rebalance: weekly}}

@@ -32,6 +32,10 @@ Generated from the settings models by `make docs`.
 """
 
 
+# A key is described where it first comes, so a strategy's must come before the screening models'.
+_PLACES = {"rule": -1, "rebalance": -1, "factors": 1, "events": 1}
+
+
 def _table(headings: list[str], rows: Iterator[list[str]]) -> str:
     lines = [headings, ["---"] * len(headings), *rows]
     return "".join(f"| {' | '.join(line)} |\n" for line in lines)
@@ -69,7 +73,7 @@ def _sections(model: type[BaseModel], path: str, said: dict[Any, str]) -> Iterat
     """A table for a model, and then for those within it. Inherited keys are listed once."""
     base = next((kind for kind in model.__mro__ if kind in said), None)
     own = {k: f for k, f in model.model_fields.items() if not base or k not in base.model_fields}
-    own = dict(sorted(own.items(), key=lambda item: item[0] not in ("rule", "rebalance")))
+    own = dict(sorted(own.items(), key=lambda item: _PLACES.get(item[0], 0)))
     said.setdefault(model, path)
     yield f"## `{path}`\n" if path else "## Top level\n"
     if base:

@@ -65,7 +65,7 @@ def study(market, tmp_path_factory):
     return result
 
 
-def stretches(study, strategy):
+def subperiods(study, strategy):
     """The whole and each fold: its figures, and a filter for its rows."""
     for table in ("scorecard", "scorecard_folds"):
         for row in rows_of(study, table, strategy).iter_rows(named=True):
@@ -73,7 +73,7 @@ def stretches(study, strategy):
 
 
 def test_figures_of_returns_match_empyrical_scipy_and_statsmodels(study):
-    for row, within in stretches(study, "top"):
+    for row, within in subperiods(study, "top"):
         bars = rows_of(study, "returns", "top").filter(within)
         net, gross = bars["net"].to_numpy(), bars["gross"].to_numpy()
         benchmark = study.table("benchmark").filter(within)["benchmark"].to_numpy()
@@ -134,7 +134,7 @@ def test_the_summary_agrees_with_the_scorecard_and_empyrical(study):
 
 @pytest.mark.parametrize(("strategy", "threshold"), [("top", 0), ("logistic", 0.5)])
 def test_direction_matches_scikit_learn(study, strategy, threshold):
-    for row, within in stretches(study, strategy):
+    for row, within in subperiods(study, strategy):
         calls = rows_of(study, "scores", strategy).filter(within).drop_nulls("label")
         rose, called = calls["label"] > 0, calls["score"] > threshold
         expected = {
@@ -151,7 +151,7 @@ def test_direction_matches_scikit_learn(study, strategy, threshold):
 
 
 def test_ic_by_fold_matches_statsmodels(study):
-    for row, within in stretches(study, "top"):
+    for row, within in subperiods(study, "top"):
         ic = rows_of(study, "ic", "top").filter(within)["ic"].to_numpy()
         lags = {"maxlags": int(4 * (len(ic) / 100) ** (2 / 9))}
         fit = sm.OLS(ic, np.ones(len(ic))).fit(cov_type="HAC", cov_kwds=lags)

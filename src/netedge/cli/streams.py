@@ -19,9 +19,9 @@ class _Pipe(io.FileIO):
 
 
 def prepare_streams() -> None:
-    if sys.stdout and sys.stdout is sys.__stdout__:
+    if sys.stdout is sys.__stdout__ and isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout = _prepared(sys.stdout)
-    if sys.stderr and sys.stderr is sys.__stderr__:
+    if sys.stderr is sys.__stderr__ and isinstance(sys.stderr, io.TextIOWrapper):
         sys.stderr = _prepared(sys.stderr)
 
 

@@ -1,5 +1,6 @@
 """Which bars end a day, a week or a month, and when the bars after the last one are due."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -78,17 +79,25 @@ def next_bar(panel: Panel, calendar: str | None) -> np.datetime64:
 def _sessions(days: Times, exchange: Any) -> Times:
     """Which of the last of `days`, and the 30 after it, have trading."""
     ahead: Times = days[-1] + np.arange(31) * DAY
-    if exchange:
-        return ahead[np.isin(ahead, exchange.sessions.to_numpy().astype("datetime64[D]"))]
     recent = np.unique(days)[-_RECENT_DAYS:]
     weekend = [np.is_busday(recent, weekmask=name).mean() > 0.07 for name in ("Sat", "Sun")]
-    return ahead[np.is_busday(ahead, weekmask=[True] * 5 + weekend)]
+    is_open = np.is_busday(ahead, weekmask=[True] * 5 + weekend)
+    if exchange:
+        # Holidays are known for some years only. Past them, the days of the week must do.
+        known = ahead <= np.datetime64(exchange.bound_max() or "9999", "D")
+        is_open[known] = np.isin(ahead[known], _days_of(exchange))
+    return ahead[is_open]
+
+
+def _days_of(exchange: Any) -> Times:
+    days: Times = exchange.sessions.to_numpy().astype("datetime64[D]")
+    return days
 
 
 def _ends_its_day(panel: Panel, exchange: Any) -> bool:
     """Whether the last intraday bar is the session's last."""
     times, days = panel.timestamps, panel.timestamps.astype("datetime64[D]")
-    if exchange and exchange.is_session(str(days[-1])):
+    if exchange and days[-1] in _days_of(exchange):
         closed = (times if panel.complete_at is None else panel.complete_at)[-1]
         return bool(closed >= exchange.session_close(str(days[-1])).to_datetime64())
     if (times[-1] + panel.spacing).astype("datetime64[D]") > days[-1]:
@@ -100,10 +109,22 @@ def _ends_its_day(panel: Panel, exchange: Any) -> bool:
 def _exchange(name: str, day: np.datetime64) -> Any:
     calendars = import_extra("exchange_calendars", "calendars")
     key = ("evaluation", "calendar")
-    known = calendars.get_calendar_names()
-    if name.upper() not in known:
-        raise ConfigError(Problem(key, f"no exchange is called '{name}'.{suggest(name, known)}"))
-    try:
-        return calendars.get_calendar(name.upper(), str(day - 30 * DAY), str(day + 30 * DAY))
-    except ValueError as error:  # the library knows some exchanges' holidays for some years only
-        raise ConfigError(Problem(key, f"{name} does not cover {day}: {error}")) from None
+    known = {one.upper(): one for one in calendars.get_calendar_names()}
+    if not (spelt := known.get(name.upper())):
+        hint = suggest(name, known.values())
+        raise ConfigError(Problem(key, f"no exchange is called '{name}'.{hint}"))
+    start, end = day - 30 * DAY, day + 30 * DAY
+    with suppress(ValueError):
+        return calendars.get_calendar(spelt, str(start), str(end))
+    # These days reach past the years for which the library knows the exchange's holidays.
+    usual = calendars.get_calendar(spelt)
+    first = np.datetime64(usual.bound_min() or start, "D")
+    last = np.datetime64(usual.bound_max() or end, "D")
+    if not first <= day <= last:
+        edge = f"begin on {first}" if day < first else f"end on {last}"
+        message = (
+            f"the holidays that are known of {spelt} {edge}, and the last bar is on {day}. "
+            "Upgrade exchange-calendars, or remove this key."
+        )
+        raise ConfigError(Problem(key, message))
+    return calendars.get_calendar(spelt, str(max(start, first)), str(min(end, last)))

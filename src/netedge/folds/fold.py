@@ -15,7 +15,7 @@ class Fold:
 
 @dataclass(frozen=True)
 class Window:
-    """A stretch of bars that one portfolio trades from flat, and what it may see."""
+    """A range of bars that one portfolio trades from flat, and what it may see."""
 
     bars: range
     folds: tuple[Fold, ...]

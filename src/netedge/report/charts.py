@@ -83,7 +83,7 @@ def numbers(values: Values) -> np.ndarray[Any, Any]:
 
 
 def thinned(values: Floats, points: int = POINTS) -> Ints:
-    """Which values to draw: the ends, and the least and greatest of each stretch."""
+    """Which values to draw: the ends, and the least and greatest of each run of bars."""
     if len(values) <= points:
         return np.arange(len(values))
     size = -(-2 * len(values) // points)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
+from netedge.runtime.memory import stop_if_over_limit
+
 CORES = os.process_cpu_count() or 1
 
 # Polars has the system resume an untimed wait after Ctrl-C, so that Python would never see it.
@@ -35,14 +37,20 @@ def on_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
     """`map` on all cores, in order. Inside another such map it stays on its one thread."""
+
+    def checked(item: Item) -> Result:
+        result = work(item)
+        stop_if_over_limit()
+        return result
+
     items = list(items)
     if len(items) < 2 or CORES < 2 or getattr(_thread, "is_worker", False):
-        yield from map(work, items)
+        yield from map(checked, items)
         return
     pool = ThreadPoolExecutor(CORES, initializer=become_worker)
     try:
         # The buffer keeps finished results from piling up.
-        yield from pool.map(work, items, timeout=_FOR_EVER, buffersize=4 * CORES)
+        yield from pool.map(checked, items, timeout=_FOR_EVER, buffersize=4 * CORES)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from netedge.core.arrays import Bools, Floats, Ints, Singles, Times, as_slice, slices
 from netedge.core.errors import InputError
 from netedge.runtime.tasks import on_threads
-from netedge.signals.moments import BlockMoments, Moments
+from netedge.signals.moments import BlockMoments, FoldMoments
 from netedge.stats.ranking import BATCH_CELLS, information_coefficient
 from netedge.stats.screening import Batch
 
@@ -51,7 +51,7 @@ class DesignMatrix:
         # They grow with the features, so that their moments stay much smaller than their rows.
         self._block_rows = max(4096, 16 * len(values))
         self._blocks: dict[range, BlockMoments] = {}
-        self._moments: dict[tuple[range, ...], Moments] = {}
+        self._moments: dict[tuple[range, ...], FoldMoments] = {}
         self._ics: dict[range, Floats] = {}
         self._lock = threading.Lock()
 
@@ -81,11 +81,11 @@ class DesignMatrix:
             new = list(whole - self._blocks.keys())
             self._blocks.update(zip(new, on_threads(self._sum, new), strict=True))
 
-    def moments(self, train: tuple[range, ...]) -> Moments:
+    def moments(self, train: tuple[range, ...]) -> FoldMoments:
         if (moments := self._moments.get(train)) is None:
             self.sum_blocks(train)
             blocks = [self._blocks.get(rows) or self._sum(rows) for rows in self.pieces(train)]
-            moments = self._moments[train] = Moments.of(blocks)
+            moments = self._moments[train] = FoldMoments.of(blocks)
         return moments
 
     def ics(self, ranges: Sequence[range]) -> Floats:
@@ -171,7 +171,7 @@ class Training:
         return np.compress(~np.isnan(labels), labels)
 
     @cached_property
-    def moments(self) -> Moments:
+    def moments(self) -> FoldMoments:
         moments = self.design.moments(self.bars)
         return moments if self.selected is None else moments.of_features(self.selected)
 

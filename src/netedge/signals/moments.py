@@ -44,7 +44,7 @@ class BlockMoments:
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class FoldMoments:
     """Of a fold's imputed features, and of its label as the last column."""
 
     rows: int
@@ -52,7 +52,7 @@ class Moments:
     cross: Floats
 
     @classmethod
-    def of(cls, blocks: Sequence[BlockMoments]) -> Moments:
+    def of(cls, blocks: Sequence[BlockMoments]) -> FoldMoments:
         present = np.array([block.present for block in blocks])
         shifts = np.array([block.mean for block in blocks])
         means = (present * shifts).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
@@ -66,9 +66,9 @@ class Moments:
                 cross += mixed + mixed.T + np.outer(shift, shift) * block.gaps[1]
         return cls(sum(block.rows for block in blocks), means, cross)
 
-    def of_features(self, features: Ints) -> Moments:
+    def of_features(self, features: Ints) -> FoldMoments:
         columns = np.append(features, -1)
-        return Moments(self.rows, self.means[columns], self.cross[np.ix_(columns, columns)])
+        return FoldMoments(self.rows, self.means[columns], self.cross[np.ix_(columns, columns)])
 
     @property
     def mean(self) -> Floats:

@@ -27,7 +27,7 @@ _HALVES = np.array(
 def block_sums(excess: Floats, bars: Ints, span: range) -> Floats:
     """(variants, 3, blocks) the count, sum and sum of squares in each block of `span`.
 
-    `excess` is (variants, bars). The sums of several stretches of one span can be added.
+    `excess` is (variants, bars). The sums of several parts of one span can be added.
     """
     edges = span.start + len(span) * np.arange(BLOCKS + 1) // BLOCKS
     at = np.searchsorted(bars, edges)

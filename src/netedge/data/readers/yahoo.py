@@ -151,7 +151,7 @@ def _history(yfinance: ModuleType, symbol: str, yahoo: Yahoo, as_of: datetime) -
     """Yahoo is asked up to the present whatever the end, since later splits are in its prices."""
     ticker = yfinance.Ticker(symbol)
     start = yahoo.start.date() if yahoo.start else date(1927, 1, 1)
-    # Without auto_adjust both closes come, and the plain one is needed for price floors.
+    # Without auto_adjust both closes come, and the plain one is needed for price thresholds.
     frame = ticker.history(start=start.isoformat(), auto_adjust=False, actions=True)
     if not frame.empty:
         session = ticker.history_metadata.get("currentTradingPeriod", {}).get("regular")

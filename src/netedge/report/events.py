@@ -14,7 +14,7 @@ from netedge.store.run import Run
 
 _ALL, _SPREAD = "all", "top_minus_bottom"
 _FEW_DATES = 10
-_ABOUT_THE_EVENT = {"before": "before", "event": "on", "after": "after", "whole": "around"}
+_ABOUT_THE_EVENT = {"before": "before", "event": "of", "after": "after", "whole": "around"}
 _OFFSET = Axis("bars from the event")
 _return = digits(2, percent)
 _FIGURES = (
@@ -30,7 +30,8 @@ _FIGURES = (
 def _main_rows(run: Run) -> pl.DataFrame:
     """Each group's return after the event, or over the whole window if that ends with it."""
     summary = run.table("event_summary")
-    return summary.filter(part="after" if "after" in summary["part"] else "whole")
+    parts = summary["part"].unique(maintain_order=True)
+    return summary.filter(part="after" if "after" in parts else parts[-1 if len(parts) > 2 else 0])
 
 
 def _bars(row: Mapping[str, Any]) -> str:
@@ -80,6 +81,7 @@ def answer(run: Run) -> Iterator[Block]:
 
 def parts(run: Run) -> Iterator[Block]:
     rows = run.table("event_summary").filter(group=_ALL)
+    rows = rows.unique(["first", "last"], keep="first", maintain_order=True)
     rows = rows.with_columns(bars=pl.Series(map(_bars, rows.rows(named=True))))
     yield Table(rows, [text_column("part", ""), text_column("bars", ""), *_FIGURES])
 
@@ -181,7 +183,7 @@ def through_time(run: Run) -> Iterator[Block]:
         events=pl.len(), dates=pl.col("timestamp").n_unique(), mean=pl.col(part["part"]).mean()
     )
     counts = (Column(name, name, digits(0)) for name in ("events", "dates"))
-    columns = [text_column("year"), *counts, Column("mean", "mean", _return)]
+    columns = [Column("year", "year", str), *counts, Column("mean", "mean", _return)]
     yield Table(years, columns, f"By year, over {_bars(part)}")
     largest = events.top_k(10, by=pl.col(part["part"]).abs())
     returns = (Column(name, name, _return) for name in _ABOUT_THE_EVENT)

@@ -1,4 +1,4 @@
-"""The rows that models see: one for each eligible cell, in order of bar and then symbol."""
+"""The rows that models see: each eligible cell with a feature, in order of bar and then symbol."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -40,9 +40,8 @@ class DesignMatrix:
         sample_weights: Singles | None = None,
     ) -> None:
         """`values` is (features, rows), `labels` and `sample_weights` are (rows,), and `cells` is
-        (bars, symbols). A row with none of its features, or without a weight, loses its label."""
+        (bars, symbols). A row without a weight loses its label."""
         self.values, self.labels, self.sample_weights = values, labels, sample_weights
-        labels[blank_rows(values)] = np.nan
         if sample_weights is not None:
             labels[~(sample_weights > 0)] = np.nan
         self.cells, self.keys, self.purge = cells, keys, purge
@@ -139,6 +138,15 @@ def blank_rows(values: Singles) -> Ints:
     return rows
 
 
+def without_blank_rows(values: Singles) -> tuple[Singles, Ints]:
+    """The other rows, moved together in place, and where the blank ones were."""
+    blank = blank_rows(values)
+    if blank.size:
+        for feature in values:
+            feature[: -blank.size] = np.delete(feature, blank)
+    return values[:, : values.shape[1] - blank.size], blank
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """One fold's labelled training rows. Imputing and scaling are fitted on them alone."""
@@ -181,7 +189,8 @@ class Training:
 
     def values(self, rows: slice | Ints) -> Singles:
         """(features, rows) of any rows, as they are."""
-        values = self.design.values[:, rows]
+        values = self.design.values
+        values = values[:, rows] if isinstance(rows, slice) else values.take(rows, axis=1)
         return values if self.selected is None else values[self.selected]
 
     def imputed(self, rows: slice | Ints) -> Floats:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from netedge.core.arrays import Floats, Singles, as_slice, slices
+from netedge.core.arrays import Floats, Ints, Singles, as_slice, slices
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
 from netedge.features.node import Node
@@ -19,7 +19,13 @@ from netedge.runtime.memory import require_memory
 from netedge.runtime.tasks import CORES, Executor, content_key, seed_from
 from netedge.runtime.user_code import failure
 from netedge.runtime.warned import collected_warnings
-from netedge.signals.design_matrix import DesignMatrix, RowKeys, Training, blank_rows
+from netedge.signals.design_matrix import (
+    DesignMatrix,
+    RowKeys,
+    Training,
+    blank_rows,
+    without_blank_rows,
+)
 from netedge.signals.models import Fit, Model
 from netedge.signals.scoring import FitId, FoldScores
 from netedge.signals.signal import Fitted
@@ -123,24 +129,32 @@ class Fitter:
             f"Fitting on {rows:,} rows x {len(features):,} features",
             _SMALLER,
         )
-        weights = self._feature_rows((sample_weight,), views)[0] if sample_weight else None
-        if weights is not None and (weights < 0).any():
-            raise InputError(
-                f"sample_weight must be 0 or more; it falls to {np.nanmin(weights):g}."
-            )
+        values, blank = self._feature_rows(features, views)
+        weights = None
+        if sample_weight:
+            weights = np.delete(self._computed((sample_weight,), views)[0], blank)
+            if (least := np.fmin.reduce(weights, initial=0)) < 0:
+                raise InputError(f"sample_weight must be 0 or more; it falls to {least:g}.")
+        if blank.size:
+            cells.flat[np.flatnonzero(cells)[blank]] = False
         keys = RowKeys(data.calendar.timestamps, data.symbols)
-        values = self._feature_rows(features, views)
         return DesignMatrix(values, data.labels()[cells], cells, keys, data.purge, weights)
 
-    def _feature_rows(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Singles:
+    def _feature_rows(
+        self, features: tuple[Node, ...], views: tuple[range, ...]
+    ) -> tuple[Singles, Ints]:
+        """The eligible rows that have any of the features, and which rows those leave out."""
         key = content_key(self._data.key(), features, views)
         if cached := self._cache.get(key):
-            return cached["values"]
-        parts = [self._data.feature_rows(features, view) for view in views if view]
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+            return cached["values"], cached["blank"]
+        values, blank = without_blank_rows(self._computed(features, views))
         if any(node.inputs for node in features):  # a file's own columns are as quick to read again
-            self._cache.put(key, {"values": values})
-        return values
+            self._cache.put(key, {"values": values, "blank": blank})
+        return values, blank
+
+    def _computed(self, features: tuple[Node, ...], views: tuple[range, ...]) -> Singles:
+        parts = [self._data.feature_rows(features, view) for view in views if view]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
 
 def _require_room_for_copies(design: DesignMatrix, tasks: list[_Task]) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from netedge.backtest.dataset import Dataset
 from netedge.config.events import Events
@@ -12,6 +13,7 @@ from netedge.core.progress import Warn
 from netedge.data.inputs import Inputs
 from netedge.data.joins import Joined, columns_of, history, join, no_symbol_matches, read_dated
 from netedge.data.readers.files import fingerprint
+from netedge.data.readers.names import KEYS
 from netedge.data.readers.tables import Request, symbols_of
 from netedge.data.settings import DatedSource
 from netedge.features.expression import ExpressionError
@@ -46,6 +48,8 @@ def with_event_file(inputs: Inputs, source: DatedSource, warn: Warn) -> Inputs:
             warn(f"{source.path} has events of symbols that have no prices: {listing(unpriced)}.")
     elif len(panel.own_symbols()) > 1:
         warn(f"{source.path} has no symbol column, so each row is an event for every symbol.")
+    # Two announcements on one day are one event, however their texts differ.
+    table = table.select(~pl.selectors.string() | pl.selectors.by_name(KEYS, require_all=False))
     file = join(table, history(source), panel, exact=False)
     others = [other for other in inputs.features if other.source.path != source.path]
     if twice := {name for other in others for name in other.columns} & set(file.columns):

@@ -109,7 +109,14 @@ _KINDS = {
         },
     ),
     "factors": _Contents(
-        [factors.answer, factors.leaders, factors.survivors, factors.terms, factors.doubts],
+        [
+            factors.answer,
+            factors.leaders,
+            factors.survivors,
+            factors.models,
+            factors.terms,
+            factors.doubts,
+        ],
         {
             "Overview": [
                 factors.answer,

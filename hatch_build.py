@@ -4,6 +4,7 @@ Hatchling calls this when it builds the package, and `make` runs it when such a 
 Without a C compiler nothing is built, and the same `.py` files run as they are.
 """
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 
 SOURCE = Path("src")
+FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0"]  # which halves the time to build
 DIRECTIVES = {
     "annotation_typing": False,  # annotations are for mypy; the C types are in the .pxd files
     "infer_types": True,
@@ -25,7 +27,11 @@ DIRECTIVES = {
 def compile_modules() -> list[Path]:
     """Build beside the source, and give the extension modules that came of it."""
     sources = [header.with_suffix(".py") for header in sorted(SOURCE.rglob("*.pxd"))]
-    wanted = [Extension(_module_name(path), [str(path)]) for path in sources if path.exists()]
+    wanted = [
+        Extension(_module_name(path), [str(path)], extra_compile_args=FLAGS)
+        for path in sources
+        if path.exists()
+    ]
     extensions = cythonize(
         wanted, build_dir="build", include_path=[str(SOURCE)], compiler_directives=DIRECTIVES
     )

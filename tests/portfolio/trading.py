@@ -1,4 +1,4 @@
-"""One strategy through the study and the ledger, without the judging that follows in a run."""
+"""One strategy through the study and the loop, without the judging that follows in a run."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,7 @@ from netedge.backtest.prepare import prepare, read_inputs
 from netedge.backtest.result import Result, backtest
 from netedge.backtest.runner import Runner
 from netedge.config.load import load_config
+from netedge.execution.reasons import END, NAMES
 from netedge.workflows.options import Options, resources_for
 from tests.support import config_of, long_table, random_closes, saved
 
@@ -23,16 +24,23 @@ class Traded:
 
     def __post_init__(self):
         self.simulation = self.result.simulation
-        self.ledger = self.simulation.ledgers[0]
-        fills = self.ledger.fills
-        self.rows, self.before, self.after = fills.row[1:-1], fills.before[1:-1], fills.after[1:-1]
         self.costs = {name: cost[0] for name, cost in self.result.performance.cost_terms.items()}
+        self.fills = fills = self.simulation.log("fills")
+        # Each bar on which it traded, and the weights around its fills. The last exit is left out.
+        kept = fills["reason"] != END
+        bars, symbols = (fills[name][kept].astype(int) for name in ("bar", "symbol"))
+        self.rows, row = np.unique(bars - self.simulation.bars[0], return_inverse=True)
+        self.after = self.simulation.holdings[self.rows]
+        self.before = self.after.copy()
+        self.before[row, symbols] = fills["weight_before"][kept]
 
     def events(self) -> list[tuple]:
+        noted = self.simulation.log("events")
+        own = zip(noted["bar"], noted["reason"], noted["symbol"], strict=True)
+        of_rules = (one for window in self.simulation.windows for one in window.events)
         return sorted(
-            (int(bar), events.kind, None if events.column is None else int(events.column[index]))
-            for events in self.ledger.events
-            for index, bar in enumerate(events.bar)
+            [(int(bar), NAMES[int(reason)], int(symbol)) for bar, reason, symbol in own]
+            + [(int(bar), events.kind, None) for events in of_rules for bar in events.bar]
         )
 
 

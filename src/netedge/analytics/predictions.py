@@ -32,7 +32,9 @@ def predictions_of(result: Result) -> Predictions:
     else:
         quantiles = QuantilePortfolios.none(len(scores))
     return Predictions(
-        bars=decisions - simulation.bars[0],
+        bars=np.searchsorted(simulation.bars, decisions + study.panel.from_forward_returns).clip(
+            max=len(simulation.bars) - 1
+        ),
         scores=_centred(result),
         labels=simulation.labels,
         ic=simulation.ic[0],
@@ -61,12 +63,18 @@ def _centred(result: Result) -> Floats:
 def _until_next_fill(simulation: Simulation) -> Floats:
     """(decisions, symbols) the return from each decision's fill to the next one's, or the end."""
     earned = np.full(simulation.scores.shape[1:], np.nan)
-    for market in (ledger.market for ledger in simulation.ledgers):
-        first, stop = np.searchsorted(simulation.decisions, [market.bars.start, market.bars.stop])
-        rows = market.fill_row[simulation.decisions[first:stop] - market.bars.start]
-        rows = np.append(rows[rows >= 0], market.final_row)  # dropped orders are the last ones
-        prices = market.quotes[rows] * market.account[rows, None]
-        held = np.where(market.tradable[rows[:-1]], prices[1:] / prices[:-1] - 1, np.nan)
+    study, execution = simulation.study, simulation.study.experiment.execution
+    for window in (window.bars for window in simulation.windows):
+        market, panel = study.market(window), study.panel.window(window)
+        first, stop = np.searchsorted(simulation.decisions, [window.start, window.stop])
+        bars = simulation.decisions[first:stop]
+        bars = bars[market.later(bars, execution.delay) <= market.last_order_bar]
+        rows, values = market.later(bars, execution.bars_to_fill) - window.start, panel.last_value()
+        prices = values[np.append(rows, -1)]
+        if execution.fill == "next_open":
+            opens = panel.fields["open"][rows]
+            np.copyto(prices[:-1], opens, where=panel.priced[rows] & (opens > 0))
+        held = np.where(panel.priced[rows], prices[1:] / prices[:-1] - 1, np.nan)
         earned[first : first + len(held)] = held
     return earned
 

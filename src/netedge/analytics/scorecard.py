@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from netedge.analytics.accounts import Profits, account_of
 from netedge.analytics.attribution import loadings_table
 from netedge.analytics.predictions import decay_table, groups_table, predictions_of, ranking_table
+from netedge.analytics.statement import profits_by_fill, statement_of
+from netedge.analytics.tables import reason_column
 from netedge.backtest.result import Result
 from netedge.backtest.study import Study
 from netedge.core.arrays import Floats, Ints, finite
@@ -34,7 +35,7 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
     parts: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
     overall, by_fold = [], []
     for result in results:
-        statement, cells = account_of(result)
+        statement = statement_of(result.simulation)
         predictions, confidence = predictions_of(result), study.experiment.scorecard.confidence
         whole = Subperiod(0, result.performance, statement, predictions, confidence)
         ruin = int(whole.net.argmin()) if result.performance.ruined[0] else math.inf
@@ -46,7 +47,7 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
             "period_returns": _period_returns(whole, calendar),
             "round_trips": _round_trips(study, times, statement),
             "symbol_profits": _symbol_profits(study, statement),
-            "group_profits": _group_profits(study, cells),
+            "group_profits": _group_profits(study, result),
             "ranking": ranking_table(times, predictions),
             "score_groups": groups_table(times, predictions.bars, predictions.quantiles),
         }
@@ -147,10 +148,13 @@ def _round_trips(study: Study, times: pl.Series, statement: Statement) -> pl.Dat
         {
             "symbol": study.panel.symbol_column(trips.symbol),
             "side": trips.side,
-            "entry": times.gather(trips.entry),
+            "entry": study.panel.time_column(trips.entry),
             "exit": times.gather(trips.exit),
             "bars": trips.bars_held,
             "open": trips.is_open,
+            "entry_price": trips.entry_price,
+            "exit_price": trips.exit_price,
+            "exit_reason": reason_column(trips.exit_reason),
             "fees": trips.fees,
             "pnl": trips.pnl,
             "return": trips.net_return,
@@ -175,12 +179,9 @@ def _symbol_profits(study: Study, statement: Statement) -> pl.DataFrame:
     )
 
 
-def _group_profits(study: Study, cells: list[Profits]) -> pl.DataFrame | None:
+def _group_profits(study: Study, result: Result) -> pl.DataFrame | None:
     def tables() -> Iterator[pl.DataFrame]:
-        bar, symbol, profit, fees = (
-            np.concatenate([getattr(part, name) for part in cells])
-            for name in ("bar", "symbol", "profit", "fees")
-        )
+        bar, symbol, profit, fees = profits_by_fill(result.simulation)
         for category, groups in study.inputs.groups.items():
             codes, money = _profits_by(groups.codes[bar, symbol] + 1, profit, fees)
             names = pl.Series([None, *groups.names], dtype=pl.String).gather(codes)

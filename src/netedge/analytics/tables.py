@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netedge.analytics.fits import NamedFit, fit_tables
+from netedge.analytics.statement import statement_of
 from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
 from netedge.backtest.study import Study
@@ -16,6 +16,7 @@ from netedge.backtest.tuning import Tuning
 from netedge.config.grid import Choice
 from netedge.core.arrays import Bools, Floats, Ints
 from netedge.data.panel import Panel
+from netedge.execution.reasons import NAMES
 from netedge.signals.signal import Fitted
 
 
@@ -118,33 +119,39 @@ def _scores(result: Result) -> pl.DataFrame:
     return _long(simulation.study.panel, result.name, simulation.decisions, keep, values)
 
 
-def _trades(result: Result) -> pl.DataFrame:
-    return pl.concat(
-        _long(
-            result.simulation.study.panel,
-            result.name,
-            ledger.fill_bar + ledger.market.bars.start,
-            ledger.changes != 0,
-            {"weight_before": ledger.fills.before, "weight_after": ledger.fills.after},
-        )
-        for ledger in result.simulation.ledgers
+def reason_column(reasons: Ints) -> pl.Series:
+    return pl.Series([None, *NAMES[1:]], dtype=pl.String).gather(reasons)
+
+
+def _logged(result: Result, name: str, *columns: str) -> pl.DataFrame:
+    """A log of its account, with times and names in place of numbers."""
+    log, panel = result.simulation.log(name), result.simulation.study.panel
+    values = {column: log[column] for column in columns}
+    table = pl.DataFrame(
+        {
+            "timestamp": panel.time_column(log["bar"].astype(np.int64)),
+            "symbol": panel.symbol_column(log["symbol"].astype(np.int64)),
+            "strategy": _repeated(result.name, len(log["bar"])),
+            **values,
+        }
     )
+    if "reason" in log:
+        return table.with_columns(reason=reason_column(log["reason"].astype(np.int64)))
+    return table
+
+
+def _trades(result: Result) -> pl.DataFrame:
+    return _logged(result, "fills", "weight_before", "weight_after", "shares", "price", "fees")
 
 
 def _holdings(result: Result) -> pl.DataFrame:
-    tables = []
-    for ledger in result.simulation.ledgers:
-        fills, bars = ledger.fills, ledger.fill_bar + ledger.market.bars.start
-        held = (fills.after != 0) & (ledger.solvent & (fills.row < ledger.market.final_row))[
-            :, None
-        ]
-        values = {"weight": fills.after, "profit": ledger.profits()}
-        tables.append(_long(result.simulation.study.panel, result.name, bars, held, values))
-    return pl.concat(tables)
+    listed = _logged(result, "holdings", "weight", "profit")
+    return listed.sort("timestamp", "symbol", maintain_order=True)
 
 
 def _returns(result: Result) -> pl.DataFrame:
     simulation, performance = result.simulation, result.performance
+    statement = statement_of(simulation)
     series = {
         "gross": simulation.gross,
         "net": performance.net,
@@ -158,31 +165,37 @@ def _returns(result: Result) -> pl.DataFrame:
             "timestamp": simulation.study.panel.time_column(simulation.bars),
             "strategy": _repeated(result.name, len(simulation.bars)),
             **{key: values[0] for key, values in series.items()},
+            "equity": statement.equity,
+            "cash": statement.cash,
+            "deposit": statement.deposits,
         }
     )
 
 
 def _events(result: Result) -> Iterator[pl.DataFrame]:
     panel = result.simulation.study.panel
-    for events in (e for ledger in result.simulation.ledgers for e in ledger.events if e.bar.size):
-        symbol = None if events.column is None else panel.symbol_column(events.column)
+    if (logged := _logged(result, "events")).height:
+        yield logged.rename({"reason": "event"})
+    for events in (e for window in result.simulation.windows for e in window.events if e.bar.size):
         yield pl.DataFrame(panel.time_column(events.bar)).with_columns(
-            symbol=pl.lit(symbol, pl.String),
-            strategy=pl.lit(result.name),
-            event=pl.lit(events.kind),
+            symbol=pl.lit(None, pl.String), strategy=pl.lit(result.name), event=pl.lit(events.kind)
         )
 
 
 def _group_exposure(result: Result) -> Iterator[pl.DataFrame]:
     """Each group's longs and shorts just after each fill, for each column of `data.groups`."""
-    study = result.simulation.study
-    for ledger, (column, groups) in product(result.simulation.ledgers, study.inputs.groups.items()):
-        inner = np.flatnonzero(ledger.solvent[1:-1]) + 1
-        bars, weights = ledger.fill_bar[inner] + ledger.bars.start, ledger.weights[inner]
+    study, held = result.simulation.study, result.simulation.log("holdings")
+    bar, symbol, weights = (
+        held["bar"].astype(np.int64),
+        held["symbol"].astype(np.int64),
+        held["weight"],
+    )
+    bars, listing = np.unique(bar, return_inverse=True)
+    for column, groups in study.inputs.groups.items():
         names = pl.Series([None, *groups.names], dtype=pl.String)
-        cells = (np.arange(len(bars))[:, None] * len(names) + groups.codes[bars] + 1).ravel()
+        cells = listing * len(names) + groups.codes[bar, symbol] + 1
         long, short = (
-            np.bincount(cells, part.ravel(), len(bars) * len(names)).astype(float)
+            np.bincount(cells, part, len(bars) * len(names)).astype(float)
             for part in (weights.clip(0), weights.clip(max=0))
         )
         fill, code = np.divmod(np.arange(len(long)), len(names))

@@ -1,18 +1,16 @@
-"""The benchmark, held through the same ledger as the strategies, from the same first fill."""
+"""The benchmark, held through the same loop as the strategies, from the same first fill."""
+
+from itertools import compress, islice
 
 import numpy as np
 
-from netedge.core.arrays import Bools, as_slice
-from netedge.costs.pricing import CostModel
-from netedge.costs.settings import CostRates
+from netedge.core.arrays import Bools
 from netedge.data.inputs import Inputs
-from netedge.ledger.ledger import Ledger
-from netedge.ledger.market import Market
-from netedge.ledger.simulate import Leg, simulate
-from netedge.portfolio.ranked import All
-from netedge.portfolio.rule import Context
+from netedge.execution.cost_model import CostModel
+from netedge.execution.cost_settings import Costs
+from netedge.execution.market import Market
+from netedge.execution.simulate import Accounts, AccountTerms, Traded
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
-from netedge.portfolio.settings import Portfolio
 
 
 def benchmark_column(inputs: Inputs) -> int | None:
@@ -25,19 +23,19 @@ def benchmark_name(inputs: Inputs) -> str:
     return "all eligible symbols, equally" if column is None else inputs.panel.symbols[column]
 
 
-def hold_benchmark(inputs: Inputs, eligible: Bools, market: Market, rebalance: int | str) -> Ledger:
+def hold_benchmark(inputs: Inputs, eligible: Bools, market: Market, rebalance: int | str) -> Traded:
     panel, bars = inputs.panel, market.bars
     if (column := benchmark_column(inputs)) is None:
-        rebalance = "monthly" if rebalance == ON_SIGNAL else rebalance
-        decisions = decision_bars(panel, bars, rebalance)
-        eligible = eligible[decisions]
+        decisions = decision_bars(panel, bars, "monthly" if rebalance == ON_SIGNAL else rebalance)
+        held = eligible[decisions]
     else:
-        can_buy = market.tradable[market.fill_row, column] & ~panel.thin[as_slice(bars)]
-        decisions = np.flatnonzero(can_buy)[:1] + bars.start
-        eligible = np.tile(np.arange(len(panel.symbols)) == column, (len(decisions), 1))
-    rule = All(
-        [Portfolio.model_construct(rule="all")],
-        Context(inputs, 0, CostModel(CostRates(), 1, panel, 1)),
+        fills = market.later(market.full_bars, market.execution.bars_to_fill).tolist()
+        can_buy = (bar in bars and market.can_trade(bar, column) for bar in fills)
+        decisions = np.array(list(islice(compress(market.full_bars, can_buy), 1)), np.int64)
+        held = np.tile(np.arange(len(panel.symbols)) == column, (len(decisions), 1))
+    free = CostModel(Costs.model_construct(bps=0.0), 1.0, panel, 1.0)
+    accounts = Accounts(market, [free], np.ones((1, 1)), AccountTerms())
+    accounts.follow_weights(
+        decisions, (held / np.maximum(held.sum(axis=1, keepdims=True), 1))[None]
     )
-    no_scores = np.broadcast_to(np.nan, (1, *eligible.shape))
-    return simulate(market, [Leg(rule, decisions, no_scores, np.zeros(1, int), eligible)], 1)
+    return accounts.finish()[0]

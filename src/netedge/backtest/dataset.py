@@ -10,11 +10,10 @@ import numpy as np
 from cachetools import LRUCache, cachedmethod, keys
 
 from netedge.backtest.benchmark import hold_benchmark
-from netedge.backtest.cost_data import CostData
 from netedge.config.experiment import Experiment
 from netedge.config.feature_sets import read_sets
 from netedge.config.strategy import PredictionsSource
-from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.arrays import Bools, Ints
 from netedge.core.errors import ConfigError, Problem
 from netedge.core.progress import Warn
 from netedge.data.inputs import Inputs
@@ -27,17 +26,19 @@ from netedge.data.settings import DatedSource
 from netedge.data.sources.factor_returns import FactorReturns, read_factor_returns
 from netedge.data.sources.predictions import read_predictions
 from netedge.data.sources.weights import read_weights
+from netedge.execution.cost_data import CostData
+from netedge.execution.fills import suspensions
+from netedge.execution.market import Market
+from netedge.execution.settings import Execution
+from netedge.execution.simulate import Traded
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
 from netedge.features.settings import BUILT_IN_SETS
-from netedge.ledger.ledger import Ledger
-from netedge.ledger.market import Market, make_market
-from netedge.ledger.settings import Execution
 from netedge.portfolio.schedule import decision_bars
 from netedge.signals.scoring import Scorer
 
-_KEPT_CELLS = 2_000_000  # each thing that is kept may be as large as the panel
+_KEPT = 128  # none has more than a few numbers for each bar
 _KEPT_LOCK = threading.Lock()
 
 
@@ -94,15 +95,12 @@ class Dataset:
         return cheap_findings(self.panel)
 
     @cached_property
-    def _latest(self) -> LRUCache[Hashable, Any]:
-        return LRUCache(min(max(_KEPT_CELLS // self.panel.close.size, 8), 64))
+    def suspended(self) -> Bools:
+        return suspensions(self.panel)
 
-    @_kept
-    def values(self, expression: str, view: range) -> Floats:
-        """(the view's bars, symbols)"""
-        node, every_bar = self.catalog.parse(expression), np.arange(view.start, view.stop)
-        values: Floats = self.scorer.engine(view).grids([node], every_bar)[0]
-        return values
+    @cached_property
+    def _latest(self) -> LRUCache[Hashable, Any]:
+        return LRUCache(_KEPT)
 
     @_kept
     def decision_bars(
@@ -112,12 +110,13 @@ class Dataset:
 
     @_kept
     def market(self, bars: range, execution: Execution, periods_per_year: float) -> Market:
-        return make_market(self.panel, bars, execution, self.inputs.risk_free / periods_per_year)
+        interest = self.inputs.risk_free / periods_per_year
+        return Market(self.panel, bars, execution, interest, self.suspended)
 
     @_kept
     def benchmark(
         self, bars: range, execution: Execution, periods_per_year: float, rebalance: int | str
-    ) -> Ledger:
+    ) -> Traded:
         market = self.market(bars, execution, periods_per_year)
         return hold_benchmark(self.inputs, self.eligible, market, rebalance)
 

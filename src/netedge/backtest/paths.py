@@ -9,7 +9,7 @@ from netedge.backtest.runner import Runner
 from netedge.backtest.schedule import Tuner
 from netedge.backtest.study import Study
 from netedge.config.strategy import Strategy
-from netedge.costs.pricing import CostModel
+from netedge.execution.cost_model import CostModel
 from netedge.folds.combinatorial import combinatorial_paths
 from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.signals.signal import fitted_in

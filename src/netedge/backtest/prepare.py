@@ -12,17 +12,18 @@ from netedge.backtest.warmup import Strategies, WarmUp, after_warm_up
 from netedge.config.experiment import Experiment
 from netedge.config.strategy import PredictionsSource
 from netedge.core.arrays import Ints, as_slice
-from netedge.core.errors import InputError, listing
+from netedge.core.errors import ConfigError, InputError, Problem, listing
 from netedge.core.progress import Progress, Warn
 from netedge.data.inputs import Inputs, load_inputs
 from netedge.data.joins import Joined
 from netedge.data.panel import DAY, Panel
 from netedge.data.samples.markets import SURVIVORS_ONLY
+from netedge.execution.fills import check_execution, default_fill
+from netedge.execution.loop import IS_COMPILED
 from netedge.features.settings import DEFAULT_HORIZON
 from netedge.folds.fold import Fold, tested_bars
 from netedge.folds.frequency import periods_per_year
 from netedge.folds.walk_forward import DEFAULT_VAL_SIZE, walk_forward
-from netedge.ledger.market import check_fill, default_fill
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
 
 
@@ -75,6 +76,14 @@ def prepare(
     study = Study(experiment, dataset, purge, folds, warm_up)
     _check_validation_bars(study, warn)
     study.cost_model(warn=warn)  # so that a fault in the costs shows before any fitting
+    if experiment.account.lot and not inputs.panel.has_share_prices:
+        message = "whole lots need share prices, and the data has only returns."
+        raise ConfigError(Problem(("account", "lot"), message))
+    if not IS_COMPILED:
+        warn(
+            "netedge was installed without a C compiler, so its loops run as plain Python, with "
+            "the same results and far more slowly. Install one, and then netedge again."
+        )
     if dataset.survivors_only:
         warn(SURVIVORS_ONLY)
     return study
@@ -86,14 +95,14 @@ def _with[Model: BaseModel](settings: Model, **values: Any) -> Model:
 
 def _with_defaults(experiment: Experiment, panel: Panel) -> Experiment:
     label, evaluation, features = experiment.label, experiment.evaluation, experiment.features
-    fill = experiment.execution.fill or default_fill(panel)
-    check_fill(panel, fill)
+    execution = _with(experiment.execution, fill=experiment.execution.fill or default_fill(panel))
+    check_execution(panel, execution)
     default_sets = () if experiment.data.features else ("price",)
     return _with(
         experiment,
         label=_with(label, horizon=label.horizon or _default_horizon(experiment, panel)),
         features=_with(features, sets=default_sets if features.sets is None else features.sets),
-        execution=_with(experiment.execution, fill=fill),
+        execution=execution,
         evaluation=_with(
             evaluation,
             periods_per_year=evaluation.periods_per_year or periods_per_year(panel),
@@ -109,7 +118,7 @@ def _default_horizon(experiment: Experiment, panel: Panel) -> int:
     if not panel.intraday:
         return max(round(30 * DAY / panel.spacing), 1)
     scored = [experiment.portfolio_of(s) for s in experiment.strategies.values() if s.has_scores]
-    schedules = {portfolio.schedule for portfolio in scored or [experiment.portfolio]}
+    schedules = {portfolio.schedule for portfolio in scored or [experiment.portfolio.for_rule()]}
     gaps = [
         np.diff(decision_bars(panel, range(panel.n_bars), schedule))
         for schedule in schedules - {ON_SIGNAL}

@@ -12,9 +12,11 @@ from netedge.backtest.trading import decisions_of
 from netedge.backtest.variants import Variant
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.metrics.performance import Performance
+from netedge.portfolio.ranked import TopNSettings
 from netedge.runtime.memory import require_memory
 
 _BYTES_A_DECIDED_CELL = 150  # scores, fills, the scorecard's work and the tables, as measured
+_BYTES_A_TIMED_CELL = 40  # whose scores are only sampled
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +60,31 @@ def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
         for name in strategies:
             simulation = runner.follow(tuner.of(name).segments, cost_model)
             results.append(Result(name, tuner.of(name), simulation))
+            _refuse_overdraft(results[-1])
             _warn_of_idle_decisions(runner, results[-1])
             _warn_of_ties(runner, results[-1])
     return results
 
 
+def _refuse_overdraft(result: Result) -> None:
+    for window in result.simulation.windows:
+        if (bar := window.loops[0].overdrawn_on) >= 0:
+            message = (
+                f"the withdrawal on {result.simulation.study.panel.when(bar)} is more than the "
+                f"equity that {result.name} has left. Withdraw less, or start with more capital."
+            )
+            raise ConfigError(Problem(("account", "deposit", "amount"), message))
+
+
 def _require_room_to_trade(study: Study, variants: list[Variant]) -> None:
-    decisions = sum(len(decisions_of(study, v, w.bars)) for v in variants for w in study.windows)
+    counts = [sum(len(decisions_of(study, v, w.bars)) for w in study.windows) for v in variants]
+    each = [
+        _BYTES_A_TIMED_CELL if v.portfolio.trades_by_symbol else _BYTES_A_DECIDED_CELL
+        for v in variants
+    ]
+    decisions = sum(counts)
     require_memory(
-        _BYTES_A_DECIDED_CELL * decisions * len(study.panel.symbols),
+        int(np.dot(counts, each)) * len(study.panel.symbols),
         f"Trading {len(study.panel.symbols):,} symbols at {decisions:,} decisions",
         "Rebalance less often, or use fewer strategies, symbols or validation years.",
     )
@@ -81,17 +99,25 @@ def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:
             f"bars ({listing(map(study.panel.when, empty[:3]))}{'...' * (empty.size > 3)}), so "
             "portfolios go to cash there." + cure * bool(study.inputs.features)
         )
-    needs_scores = result.schedule.variant(0).portfolio.rule_class.needs_scores
+    needs_scores = result.schedule.variant(0).portfolio.needs_scores
     if needs_scores and not result.schedule.tuning and np.isnan(simulation.scores).all():
         runner.progress.warn(f"{result.name} has no score on any decision bar, so it never trades.")
 
 
 def _warn_of_ties(runner: Runner, result: Result) -> None:
     scores = result.simulation.scores[0]
-    if "n" not in result.schedule.variant(0).portfolio.keys_read or scores.shape[1] < 2:
+    portfolio = result.schedule.variant(0).portfolio
+    if not isinstance(portfolio, TopNSettings) or scores.shape[1] < 2:
         return
-    tied = np.fmax.reduce(scores, axis=1) == np.fmin.reduce(scores, axis=1)
-    if count := np.count_nonzero((~np.isnan(scores[tied])).sum(axis=1) > 1):
+    best = np.fmax.reduce(scores, axis=1)
+    tied = best == np.fmin.reduce(scores, axis=1)
+    # A tie decides nothing where no score is good enough to be held, or there is room for all.
+    if portfolio.min_score is not None:
+        tied &= best >= portfolio.min_score
+    if portfolio.weighting == "score":
+        tied &= best > 0
+    room = portfolio.n if portfolio.rule == "top_n" and not portfolio.quantile else 1
+    if count := np.count_nonzero((~np.isnan(scores[tied])).sum(axis=1) > room):
         runner.progress.warn(
             f"{result.name} gives every symbol the same score on {count:,} of {len(scores):,} "
             "decision bars, so its holdings there go by the symbols' names."

@@ -5,18 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
 from netedge.backtest.trading import Segment, decisions_of, trade
 from netedge.backtest.variants import Resolver, Variant
 from netedge.core.arrays import slices
 from netedge.core.progress import Progress
-from netedge.costs.pricing import CostModel
+from netedge.execution.cost_model import CostModel
 from netedge.folds.fold import Window
-from netedge.ledger.ledger import Ledger
 from netedge.portfolio.schedule import ON_SIGNAL
+from netedge.portfolio.settings import RULES
 from netedge.runtime.cache import Cache
 from netedge.runtime.tasks import Executor
 from netedge.signals.fitting import Fitter
@@ -44,20 +42,13 @@ class Resources:
 class _Batch[Result]:
     segments: tuple[Segment, ...]
     windows: tuple[Window, ...]
-    cost_model: CostModel
+    cost_models: Sequence[CostModel]
     fits: Fits
-    reduce: Callable[[Simulation], Result]
+    reduce: Callable[..., Result]
 
 
 def _run_batch[Result](study: Study, batch: _Batch[Result]) -> Result:
-    return batch.reduce(trade(study, batch.segments, batch.windows, batch.cost_model, batch.fits))
-
-
-def unscored(study: Study, ledgers: tuple[Ledger, ...], cost_model: CostModel) -> Simulation:
-    """The outcome of trades that no scores led to."""
-    no_scores = np.empty((1, 0, len(study.panel.symbols)))
-    signal = np.zeros(ledgers[0].n_variants, int)
-    return Simulation(study, ledgers, signal[:0], no_scores, signal, cost_model)
+    return batch.reduce(*trade(study, batch.segments, batch.windows, batch.cost_models, batch.fits))
 
 
 class Runner:
@@ -90,7 +81,8 @@ class Runner:
 
     def follow(self, segments: tuple[Segment, ...], cost_model: CostModel) -> Simulation:
         """One strategy over the validation bars."""
-        return trade(self.study, segments, self.study.windows, cost_model, self.fits_of(segments))
+        study, fits = self.study, self.fits_of(segments)
+        return trade(study, segments, study.windows, [cost_model], fits, keep_records=True)[0]
 
     def fits_of(self, segments: tuple[Segment, ...]) -> Fits:
         fits: dict[FitId, FoldScores] = {}
@@ -103,22 +95,22 @@ class Runner:
         self,
         variants: Sequence[Variant],
         spans: Sequence[tuple[Window, ...]],
-        cost_model: CostModel,
-        reduce: Callable[[Simulation], Result],
+        cost_models: Sequence[CostModel],
+        reduce: Callable[..., Result],
     ) -> Iterator[tuple[int, list[int], Result]]:
-        """Trade every variant over each span of windows, and reduce each batch's outcome.
+        """Trade every variant over each span of windows, and reduce each batch's simulations.
 
         Yields the span's index, the indices of the batch's variants, and what `reduce` gave.
-        `reduce` must be picklable.
+        `reduce` gets one simulation for each level of costs, and must be picklable.
         """
         windows = [window for span in spans for window in span]
         for group in self._fit_groups(variants, windows):
             fits = self.fit([variants[index] for index in group], windows)
-            alike: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+            alike: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
             for index in group:
                 portfolio, signal = variants[index].portfolio, variants[index].signal
                 own_dates = signal.key if portfolio.schedule == ON_SIGNAL else ""
-                alike[portfolio.batch_key(), own_dates].append(index)
+                alike[portfolio.batch_key(), own_dates, *variants[index].expressions].append(index)
             places, batches = [], []
             for number, span in enumerate(spans):
                 for indices in alike.values():
@@ -127,7 +119,7 @@ class Runner:
                         needed = _fits_of(members, span, fits)
                         places.append((number, indices[part]))
                         batches.append(
-                            _Batch((Segment(members),), span, cost_model, needed, reduce)
+                            _Batch((Segment(members),), span, cost_models, needed, reduce)
                         )
             for place, result in zip(places, self.map(_run_batch, batches), strict=True):
                 yield *place, result
@@ -151,7 +143,7 @@ class Runner:
 
     def _batch_size(self, variant: Variant, span: tuple[Window, ...]) -> int:
         rows = sum(len(decisions_of(self.study, variant, window.bars)) for window in span)
-        if variant.portfolio.rule_class.reads_history:
+        if RULES[variant.portfolio.rule].reads_history:
             rows += (span[-1].bars.start - span[-1].views[-1].start) // 8
         bars = sum(len(window.bars) for window in span)
         return _BATCH_CELLS // max(rows * len(self.study.panel.symbols), bars)

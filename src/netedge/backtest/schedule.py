@@ -10,10 +10,8 @@ from netedge.backtest.variants import Variant
 from netedge.config.experiment import Experiment
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Problem
-from netedge.costs.pricing import CostModel
+from netedge.execution.cost_model import CostModel
 from netedge.features.node import Node
-from netedge.portfolio.settings import Portfolio
-from netedge.portfolio.weighting import WEIGHTINGS
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +24,10 @@ class ParameterSchedule:
         return self.segments[fold if len(self.segments) > 1 else 0].variants[0]
 
 
-def side_expressions(study: Study, portfolio: Portfolio) -> list[Node]:
-    """What shapes a strategy's trades besides its scores: the universe's filter, its weighting."""
-    by_column = "weighting" in portfolio.keys_read and portfolio.weighting not in WEIGHTINGS
-    texts = (study.experiment.universe.where, portfolio.weighting if by_column else None)
-    return [study.dataset.catalog.parse(text) for text in texts if text]
+def side_expressions(study: Study, variant: Variant) -> list[Node]:
+    """What shapes a strategy's trades besides its scores: the universe's filter, its entries..."""
+    where = study.experiment.universe.where
+    return [*([study.dataset.catalog.parse(where)] if where else []), *variant.expressions.values()]
 
 
 def tuned_parts(experiment: Experiment, strategy: Strategy) -> list[str]:

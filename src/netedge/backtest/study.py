@@ -8,16 +8,17 @@ import numpy as np
 from netedge.backtest.dataset import Dataset
 from netedge.backtest.warmup import WarmUp
 from netedge.config.experiment import Experiment
-from netedge.core.arrays import Bools, Floats, Ints, as_slice
+from netedge.core.arrays import Bools, Floats, as_slice
 from netedge.core.progress import Warn
-from netedge.costs.pricing import CostModel
 from netedge.data.inputs import Inputs
 from netedge.data.panel import Panel
+from netedge.data.sessions import next_bar
+from netedge.execution.cost_model import CostModel
+from netedge.execution.market import Market
+from netedge.execution.simulate import AccountTerms, Traded
 from netedge.features.labels import make_labels
 from netedge.folds.fold import Fold, Window, tested_bars, validation_windows
-from netedge.ledger.ledger import Ledger
-from netedge.ledger.market import Market
-from netedge.portfolio.rule import Context
+from netedge.portfolio.schedule import last_bars
 from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import content_key
 from netedge.signals.training_data import TrainingData
@@ -131,19 +132,29 @@ class Study:
         costs, capital = experiment.costs, experiment.capital
         return self.dataset.cost_data.cost_model(costs, capital, self.periods_per_year, warn)
 
-    def context(self, window: Window, cost_model: CostModel) -> Context:
-        """What a rule may read in this window."""
-        view = window.views[-1]
+    def account_terms(self, holdings_every: int = 0) -> AccountTerms:
+        return AccountTerms(self.experiment.account.lot or 0.0, self._deposits, holdings_every)
 
-        def series(expression: str, bars: Ints) -> Floats:
-            values: Floats = self.dataset.values(expression, view)[bars - view.start]
-            return values
-
-        return Context(self.inputs, view.start, cost_model, series)
+    @cached_property
+    def _deposits(self) -> Floats | None:
+        """(bars,)"""
+        if not (deposit := self.experiment.account.deposit):
+            return None
+        following = next_bar(self.panel, self.experiment.evaluation.calendar)
+        deposits = np.zeros(self.panel.n_bars)
+        deposits[last_bars(self.panel, deposit.every, self.validation.start, following)] = (
+            deposit.amount
+        )
+        return deposits
 
     def market(self, bars: range) -> Market:
         return self.dataset.market(bars, self.experiment.execution, self.periods_per_year)
 
-    def benchmark(self, bars: range) -> Ledger:
-        execution, rebalance = self.experiment.execution, self.experiment.portfolio.schedule
+    @cached_property
+    def _benchmark_schedule(self) -> int | str:
+        portfolio = self.experiment.portfolio
+        return portfolio.rebalance or portfolio.for_rule().schedule
+
+    def benchmark(self, bars: range) -> Traded:
+        execution, rebalance = self.experiment.execution, self._benchmark_schedule
         return self.dataset.benchmark(bars, execution, self.periods_per_year, rebalance)

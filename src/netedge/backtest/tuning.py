@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from netedge.backtest.runner import Runner, unscored
+from netedge.backtest.runner import Runner
 from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
 from netedge.backtest.variants import FLAT, ThresholdsError, Variant
@@ -16,11 +16,10 @@ from netedge.config.strategy import Strategy, Tune
 from netedge.config.variation import tuning_variants
 from netedge.core.arrays import Floats
 from netedge.core.errors import ConfigError, Problem
-from netedge.costs.pricing import CostModel
+from netedge.execution.cost_model import CostModel
 from netedge.folds.combinatorial import inner_combinatorial_folds
 from netedge.folds.fold import Fold, Window
 from netedge.folds.walk_forward import inner_folds
-from netedge.metrics.performance import Performance
 from netedge.metrics.registry import METRICS
 from netedge.signals.signal import Signal, fitted_in
 from netedge.stats.overfitting import BLOCKS, block_sums
@@ -69,7 +68,7 @@ def tune(runner: Runner, name: str, strategy: Strategy, cost_model: CostModel) -
     values, sums = np.empty((len(spans), len(variants))), np.zeros((len(variants), 3, BLOCKS))
     by_period = np.zeros((len(variants), len(study.periods.starts)))
     reduce = partial(_measured, settings.metric)
-    for span, indices, (metric, tested) in runner.measure(variants, spans, cost_model, reduce):
+    for span, indices, (metric, tested) in runner.measure(variants, spans, [cost_model], reduce):
         values[span, indices] = metric
         if tested and span in at[:, 1]:
             sums[indices] += tested[0]
@@ -162,7 +161,7 @@ def _measured(metric: str, simulation: Simulation) -> tuple[Floats, tuple[Floats
     """The metric and, over a validation window, the sums that PBO and the trial log need."""
     performance, folds = simulation.performance, simulation.study.folds
     values = np.where(performance.ruined, np.nan, METRICS[metric].of(performance))
-    if not any(fold.test == simulation.ledgers[0].market.bars for fold in folds):
+    if not any(fold.test == simulation.windows[0].bars for fold in folds):
         return values, None
     study, bars = simulation.study, simulation.bars
     residuals = performance.excess - np.nan_to_num(performance.beta)[:, None] * performance.market
@@ -171,9 +170,5 @@ def _measured(metric: str, simulation: Simulation) -> tuple[Floats, tuple[Floats
 
 
 def _benchmark_metric(study: Study, metric: str, span: _Span) -> float:
-    simulation = unscored(
-        study, tuple(study.benchmark(window.bars) for window in span), study.cost_model()
-    )
-    return float(
-        METRICS[metric].of(Performance(simulation, {"none": np.zeros_like(simulation.gross)}))[0]
-    )
+    held = Simulation.unscored(study, tuple(study.benchmark(window.bars) for window in span))
+    return float(METRICS[metric].of(held.performance)[0])

@@ -2,22 +2,28 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
 
 from netedge.backtest.study import Study
 from netedge.config.feature_sets import read_sets
-from netedge.config.strategy import PredictionsSource, Strategy
+from netedge.config.strategy import PredictionsSource, Strategy, expression_key
 from netedge.core.errors import ConfigError, Key, Problem, listing, suggest
 from netedge.core.progress import Warn
-from netedge.costs.pricing import CostModel
 from netedge.data.joins import Joined
 from netedge.data.settings import DatedSource
+from netedge.execution.cost_model import CostModel
+from netedge.execution.fills import has_ranges
 from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
-from netedge.portfolio.settings import Portfolio
+from netedge.portfolio.entries import EntrySettings
+from netedge.portfolio.optimize import OptimizeSettings
+from netedge.portfolio.positions import ThresholdSettings
+from netedge.portfolio.rule_settings import RuleSettings
+from netedge.portfolio.settings import settings_of
+from netedge.portfolio.targets import TargetSettings
 from netedge.portfolio.weighting import WEIGHTINGS
 from netedge.runtime.tasks import content_key
 from netedge.signals.signal import NO_SIGNAL, Blended, Computed, Fitted, Imported, Signal
@@ -30,10 +36,12 @@ class Variant:
     """One strategy with every setting fixed."""
 
     signal: Signal
-    portfolio: Portfolio
+    portfolio: RuleSettings
+    expressions: Mapping[str, Node] = field(default_factory=dict)
+    """All that it reads besides its scores, by key: entries, stops, a weighting..."""
 
 
-FLAT = Variant(NO_SIGNAL, Portfolio.model_construct(rule="top_n", rebalance="every_bar"))
+FLAT = Variant(NO_SIGNAL, settings_of("top_n", {"rebalance": "every_bar"}))
 """The top of no scores is cash."""
 
 
@@ -45,6 +53,8 @@ class Resolver:
     def __init__(self, study: Study, warn: Warn) -> None:
         self._study = study
         self._warn = warn
+        # A grid's variants share most of their expressions.
+        self._parsed = cache(lambda text, params: study.dataset.catalog.parse(text, dict(params)))
         self._checked_weights: set[DatedSource] = set()
 
     def variant(
@@ -58,37 +68,48 @@ class Resolver:
         key = ("strategies", name)
         signal = self._signal(strategy, key, chosen)
         portfolio = self._study.experiment.portfolio_of(strategy)
-        if "enter" in portfolio.keys_read:
+        if isinstance(portfolio, ThresholdSettings):
             self._check_threshold(name, signal, portfolio, cost_model.costs.bps)
         portfolio = self._settled(portfolio, signal, (*key, "portfolio"))
+        expressions = self._expressions(name, strategy, portfolio)
         try:
-            return Variant(signal, portfolio.at_cost(cost_model.costs.bps))
+            return Variant(signal, portfolio.at_cost(cost_model.costs.bps), expressions)
         except ValueError as error:
             raise ThresholdsError(Problem((*key, "portfolio"), str(error))) from None
 
-    def _settled(self, portfolio: Portfolio, signal: Signal, key: Key) -> Portfolio:
-        """Checked against the data, and with the defaults that depend on the study."""
-        study, reads = self._study, portfolio.rule_class.keys
-        if portfolio.weighting not in WEIGHTINGS and "weighting" in reads:
+    def _expressions(
+        self, name: str, strategy: Strategy, settings: RuleSettings
+    ) -> dict[str, Node]:
+        nodes, params = {}, {} if strategy.model else strategy.params
+        for key, text in [*strategy.conditions(), *settings.expressions()]:
             try:
-                study.dataset.catalog.parse(portfolio.weighting)
+                nodes[key] = self._parsed(text, tuple(params.items()))
             except ExpressionError as error:
-                message = f"expected {', '.join(WEIGHTINGS)}, or a column: {error}"
-                raise ConfigError(Problem((*key, "weighting"), message)) from None
-        neutral = portfolio.neutral if "neutral" in reads else None
-        if neutral:
+                expected = f"expected {', '.join(WEIGHTINGS)}, or a column: " * (key == "weighting")
+                raise ConfigError(
+                    Problem(expression_key(name, key), f"{expected}{error}")
+                ) from None
+        return nodes
+
+    def _settled(self, portfolio: RuleSettings, signal: Signal, key: Key) -> RuleSettings:
+        """Checked against the data, and with the defaults that depend on the study."""
+        kind = portfolio.kind if isinstance(portfolio, EntrySettings) else "market"
+        if kind != "market" and not has_ranges(self._study.panel):
+            message = "it is filled within a bar, which needs open, high and low in the prices."
+            raise ConfigError(Problem((*key, kind), message))
+        if neutral := getattr(portfolio, "neutral", None):
             self._group(neutral, (*key, "neutral"))
-        if portfolio.max_group_weight and "group" in reads:
+        if isinstance(portfolio, TargetSettings) and portfolio.max_group_weight:
             group = self._group(portfolio.group or neutral, (*key, "group"))
             portfolio = portfolio.model_copy(update={"group": group})
-        if "horizon" in reads:
+        if isinstance(portfolio, OptimizeSettings):
             if portfolio.ic is None and not self._in_return_units(signal):
                 message = (
                     "these scores are not returns, so the optimiser cannot weigh them against "
                     "costs. Give ic, their expected correlation with returns, such as 0.05."
                 )
                 raise ConfigError(Problem(key, message))
-            horizon = portfolio.horizon or study.experiment.label.horizon
+            horizon = portfolio.horizon or self._study.experiment.label.horizon
             portfolio = portfolio.model_copy(update={"horizon": horizon})
         return portfolio
 
@@ -138,7 +159,7 @@ class Resolver:
         if strategy.score is not None:
             self._warn_of_days(strategy.names_read(study.experiment.features.define))
             try:
-                node = study.dataset.catalog.parse(strategy.score, strategy.params)
+                node = self._parsed(strategy.score, tuple(strategy.params.items()))
             except ExpressionError as error:
                 raise ConfigError(Problem((*key, "score"), str(error))) from None
             return Computed(node.key, node)
@@ -209,7 +230,9 @@ class Resolver:
                     f"{listing(in_days, 3)}."
                 )
 
-    def _check_threshold(self, name: str, signal: Signal, portfolio: Portfolio, bps: float) -> None:
+    def _check_threshold(
+        self, name: str, signal: Signal, portfolio: ThresholdSettings, bps: float
+    ) -> None:
         in_return_units = self._in_return_units(signal)
         round_trip = 2 * bps / 10_000
         if portfolio.enter == "round_trip" and not in_return_units:

@@ -19,17 +19,13 @@ from netedge.core.errors import ConfigError, Problem
 from netedge.core.progress import Warn
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
-from netedge.features.node import CONSTANT, Node
+from netedge.features.node import CONSTANT, PYTHON, Node, in_order
 from netedge.features.operators import OPERATORS
 from netedge.folds.fold import Fold
-from netedge.portfolio.risk import LEAST_RETURNS
-from netedge.portfolio.settings import Portfolio
-from netedge.portfolio.weighting import BY_RISK, WEIGHTINGS
 
 Strategies = Mapping[str, Iterable[Strategy]]
 """Each strategy's variants, by its name."""
 
-_STRATEGY_EXPRESSIONS = ("score",)
 _FIRST_LOOK = 300  # bars, which fill most windows
 _SMALL_PANEL = 20_000  # cells
 _CELLS_AT_ONCE = 5_000_000
@@ -143,8 +139,7 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
     for name, variants in strategies.items():
         seen = set()
         for strategy in variants:
-            portfolio = experiment.portfolio_of(strategy)
-            for what, text, more_bars in _expressions(strategy, portfolio):
+            for what, text, more_bars in _expressions(experiment, strategy):
                 if (key := (text, more_bars, repr(strategy.params))) not in seen:
                     seen.add(key)
                     with suppress(ExpressionError):  # it is reported when the variant is resolved
@@ -152,18 +147,15 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
                         yield _Need(f"the {what} of {name}", node, more_bars)
 
 
-def _expressions(strategy: Strategy, portfolio: Portfolio) -> Iterator[tuple[str, str, int]]:
+def _expressions(experiment: Experiment, strategy: Strategy) -> Iterator[tuple[str, str, int]]:
     """All that a variant reads to decide: its name, its text, and the further bars it takes."""
-    reads = portfolio.keys_read
-    for key in _STRATEGY_EXPRESSIONS:
-        if text := getattr(strategy, key):
-            yield key, text, int(portfolio.rule == "crossover")  # a crossing takes two scores
-    weighting = portfolio.weighting if "weighting" in reads else "equal"
-    if weighting not in WEIGHTINGS:
-        yield "weighting", weighting, 0
-    scales = "target_vol" in reads and portfolio.target_vol
-    if scales or weighting in BY_RISK or portfolio.rule == "optimize":
-        yield "risk window", f"lag(close, {min(portfolio.risk_window, LEAST_RETURNS)})", 0
+    portfolio = experiment.portfolio_of(strategy)
+    if strategy.score:
+        yield "score", strategy.score, int(portfolio.rule == "crossover")  # which takes two scores
+    for key, text in [*strategy.conditions(), *portfolio.expressions()]:
+        yield key, text, 0
+    if portfolio.risk_bars:
+        yield "risk window", f"lag(close, {portfolio.risk_bars})", 0
 
 
 class _Readiness:
@@ -172,8 +164,10 @@ class _Readiness:
     def __init__(self, dataset: Dataset, cells: Bools, roots: Iterable[Node]) -> None:
         n_bars, n_symbols = cells.shape
         waiting = list(dict.fromkeys(part for root in roots for part in _windows(root)))
-        self._first: dict[Node, int] = dict.fromkeys(waiting, n_bars)
+        self._first: dict[Node, int] = dict.fromkeys(waiting, len(cells))
         start, stop = 0, min(max(_FIRST_LOOK, _SMALL_PANEL // n_symbols), n_bars)
+        if any(node.operator == PYTHON for node in in_order(waiting)):
+            stop = n_bars  # since the user's function may fail on fewer bars than it expects
         while waiting and start < n_bars:  # few need more than the first bars to be computed
             bars, engine = np.arange(start, stop), Engine(dataset.inputs, cells, range(stop))
             if stop == n_bars and np.array_equal(cells, dataset.eligible):

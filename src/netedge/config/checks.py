@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 
 from netedge.config.experiment import Experiment
-from netedge.config.strategy import SOURCES, Strategy
+from netedge.config.strategy import SOURCES, Strategy, expression_key
 from netedge.config.variation import reads_key, unread_key
 from netedge.core.errors import Key, Problem, suggest
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.expression import AnyNames, ExpressionError, parse
+from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.schedule import ON_SIGNAL
+from netedge.portfolio.settings import settings_of
 
 
 def cross_checks(experiment: Experiment) -> Iterator[Problem]:
@@ -19,6 +21,7 @@ def cross_checks(experiment: Experiment) -> Iterator[Problem]:
         yield from _needs_folds(experiment, strategy, key)
         yield from _keys_are_read(experiment, strategy, key)
     yield from _blends(experiment)
+    yield from _account(experiment)
     for name in sorted(experiment.features.define.keys() & PRICE_FIELDS):
         yield Problem(("features", "define", name), "this is a price field; choose another name")
     yield from _expressions(experiment)
@@ -32,6 +35,9 @@ def _expressions(experiment: Experiment) -> Iterator[Problem]:
         **{("features", "define", name): text for name, text in features.define.items()},
         **{("strategies", name, "score"): s.score for name, s in experiment.strategies.items()},
     }
+    for name, strategy in experiment.strategies.items():
+        own = experiment.expressions_of(strategy)
+        texts |= {expression_key(name, key): text for key, text in own.items()}
     for key, text in texts.items():
         try:
             parse(text or "1", AnyNames(features.functions))
@@ -46,14 +52,18 @@ def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator
         return
     for name in sorted(strategy.portfolio.model_fields_set - set(portfolio.keys_read)):
         message = f"rule {portfolio.rule} does not read this key; it reads "
-        yield Problem((*key, "portfolio", name), message + ", ".join(portfolio.keys_read[1:]))
+        yield Problem(
+            (*key, "portfolio", name),
+            message + ", ".join(sorted({*portfolio.keys_read} - {"rule"})),
+        )
     for name in sorted(strategy.portfolio.model_fields_set & set(portfolio.keys_read)):
         if why := portfolio.why_idle(name, _grid_names(tuned)):
             yield Problem((*key, "portfolio", name), why)
+    yield from _entries(strategy, portfolio, key)
     has_scores = strategy.has_scores or bool(tuned.keys() & SOURCES)
     if portfolio.needs_scores and not has_scores:
-        needs = portfolio.rule_class.needs_scores
-        what = f"rule {portfolio.rule}" if needs else f"weighting {portfolio.weighting}"
+        needs = settings_of(portfolio.rule).needs_scores
+        what = f"rule {portfolio.rule}" if needs else f"weighting {vars(portfolio)['weighting']}"
         yield Problem(key, f"{what} needs scores: give one of {', '.join(SOURCES)}")
     if portfolio.schedule == ON_SIGNAL and not (strategy.predictions or strategy.weights):
         message = "rebalance: on_signal needs a file of predictions or weights"
@@ -63,6 +73,25 @@ def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator
             portfolio.at_cost(experiment.costs.bps)
         except ValueError as error:
             yield Problem((*key, "portfolio"), str(error))
+
+
+def _entries(strategy: Strategy, portfolio: RuleSettings, key: Key) -> Iterator[Problem]:
+    has_entry = bool(strategy.entry or strategy.short_entry)
+    if has_entry and portfolio.rule != "entries":
+        message = f"entry needs rule entries, which is its default; got {portfolio.rule}"
+        yield Problem((*key, "portfolio", "rule"), message)
+    elif portfolio.rule == "entries" and not has_entry:
+        yield Problem(key, "rule entries needs entry or short_entry")
+
+
+def _account(experiment: Experiment) -> Iterator[Problem]:
+    deposit, capital = experiment.account.deposit, experiment.capital
+    if deposit and -deposit.amount >= capital:
+        message = f"a withdrawal of {-deposit.amount:,.2f} takes all the capital, {capital:,.2f}"
+        yield Problem(("account", "deposit", "amount"), message)
+    if experiment.account.lot and not experiment.execution.drift:
+        message = "whole lots cannot be held at constant weights. Remove execution.drift: false"
+        yield Problem(("account", "lot"), message)
 
 
 def _grid_names(grid: Iterable[str]) -> set[str]:
@@ -85,10 +114,12 @@ def _keys_are_read(experiment: Experiment, strategy: Strategy, key: Key) -> Iter
         if name not in SOURCES and not reads_key(experiment, strategy, name, grid):
             yield Problem((*key, "tune", "grid", name), unread_key(experiment, [strategy], name))
     if not strategy.model and not grid.keys() & SOURCES:
-        read = strategy.names_read(experiment.features.define)
+        read = experiment.names_read_by(strategy)
         for name in sorted(strategy.params.keys() - read):
             hint = suggest(name, read)
-            yield Problem((*key, "params", name), f"the score does not use this name.{hint}")
+            yield Problem(
+                (*key, "params", name), f"no expression of the strategy uses this name.{hint}"
+            )
 
 
 def _blends(experiment: Experiment) -> Iterator[Problem]:

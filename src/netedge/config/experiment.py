@@ -4,16 +4,17 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from netedge.config.costs import Costs
 from netedge.config.events import Events
 from netedge.config.judging import Factors, Scorecard
 from netedge.config.strategy import Strategy
 from netedge.core.errors import InputError, listing, suggest
 from netedge.core.settings import Settings
 from netedge.data.settings import Data, Universe
+from netedge.execution.cost_settings import Costs
+from netedge.execution.settings import AccountSettings, Execution
 from netedge.features.settings import Features, Label
 from netedge.folds.settings import Evaluation
-from netedge.ledger.settings import Execution
+from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.settings import Portfolio
 
 
@@ -31,7 +32,7 @@ class Experiment(Settings):
     name: FolderName = Field("experiment", description="Default: the file's stem.")
     seed: int = Field(DEFAULT_SEED, ge=0, description="Fixes everything that is random.")
     capital: float = Field(
-        1_000_000, gt=0, description="Starting capital, in the prices' currency."
+        1_000_000, gt=0, description="Starting equity, in the prices' currency. It compounds."
     )
     prior_trials: int = Field(
         0,
@@ -46,14 +47,22 @@ class Experiment(Settings):
     evaluation: Evaluation = Field(default_factory=Evaluation)
     portfolio: Portfolio = Field(default_factory=Portfolio)
     execution: Execution = Field(default_factory=Execution)
+    account: AccountSettings = Field(default_factory=AccountSettings)
     costs: Costs = Field(default_factory=Costs)
     scorecard: Scorecard = Field(default_factory=Scorecard)
     factors: Factors = Field(default_factory=Factors)
     events: Events = Field(default_factory=Events)
     strategies: dict[str, Strategy] = Field(min_length=1)
 
-    def portfolio_of(self, strategy: Strategy) -> Portfolio:
-        return self.portfolio.overridden_by(strategy.portfolio)
+    def portfolio_of(self, strategy: Strategy) -> RuleSettings:
+        return self.portfolio.for_rule(strategy.portfolio)
+
+    def expressions_of(self, strategy: Strategy) -> dict[str, str]:
+        """All that a strategy reads besides its scores, by key."""
+        return dict([*strategy.conditions(), *self.portfolio_of(strategy).expressions()])
+
+    def names_read_by(self, strategy: Strategy) -> set[str]:
+        return strategy.names_read(self.features.define, self.expressions_of(strategy).values())
 
     def one_strategy(self, name: str | None) -> str:
         """The name of the strategy that a command is for. It may be left out if there is one."""
@@ -67,23 +76,25 @@ class Experiment(Settings):
     def written_out(self) -> dict[str, Any]:
         """Plain values with the defaults filled in, which load as the same experiment."""
         values = self.model_dump(mode="json", by_alias=True, exclude_none=True)
-        shared = _plain(
-            self.portfolio, {*self.portfolio.keys_read, *self.portfolio.model_fields_set}
-        )
+        shared = _plain(self.portfolio.for_rule())
+        shared |= self.portfolio.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+        rules = {self.portfolio_of(strategy).rule for strategy in self.strategies.values()}
+        if "entries" in rules and "n" not in self.portfolio.model_fields_set:
+            shared.pop("n", None)  # whose default differs there
         tunes_rule = [
             name
             for name, one in self.strategies.items()
             if one.tune and "portfolio.rule" in one.tune.grid
         ]
         if tunes_rule and not self.portfolio.rebalance:
-            del shared["rebalance"]  # each rule that is tried has its own default
+            shared.pop("rebalance", None)  # each rule that is tried has its own default
         values["portfolio"] = shared
         for name, strategy in self.strategies.items():
             # What is inherited stays inherited, so that `--top-n` works on the written file too.
             portfolio = self.portfolio_of(strategy)
             own = {
                 key: value
-                for key, value in _plain(portfolio, set(portfolio.keys_read)).items()
+                for key, value in _plain(portfolio).items()
                 if key in strategy.portfolio.model_fields_set or value != shared.get(key)
             }
             if name in tunes_rule:
@@ -97,7 +108,9 @@ class Experiment(Settings):
         return values
 
 
-def _plain(portfolio: Portfolio, keys: set[str]) -> dict[str, Any]:
-    filled = portfolio.model_copy(update={"rebalance": portfolio.schedule})
-    values = filled.model_dump(mode="json", include=keys, exclude_none=True)
-    return {"rule": portfolio.rule, **values}
+def _plain(settings: RuleSettings) -> dict[str, Any]:
+    values = {key: value for key, value in vars(settings).items() if value is not None}
+    schedule = {"rebalance": settings.schedule} if "rebalance" in settings.keys_read else {}
+    # Text from a file remembers its folder, and is written as plain text.
+    plain = {key: str(v) if isinstance(v, str) else v for key, v in (values | schedule).items()}
+    return {"rule": settings.rule, **plain}

@@ -45,6 +45,12 @@ class Scorecard(Settings):
         description="Of the Sharpe ratio's interval, the minimum track record, value at risk and "
         "expected shortfall.",
     )
+    max_scores: int = Field(
+        250_000,
+        ge=1_000,
+        description="A rule that times each symbol decides on every bar. Past this many bars x "
+        "symbols, its scores and holdings are saved and ranked on evenly spaced bars alone.",
+    )
     factor_file: FactorFile | None = Field(
         None, description="Factor returns, on which each strategy's net excess return is regressed."
     )

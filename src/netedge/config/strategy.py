@@ -1,15 +1,18 @@
 """One entry of `strategies`: a source of scores, and a rule."""
 
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from netedge.config.grid import Grid, choices
 from netedge.config.model import MODEL_KEYS, ModelSettings
+from netedge.core.errors import Key
 from netedge.core.settings import Settings, one_of
 from netedge.data.settings import DatedSource
 from netedge.features.expression import Expression, names_in
 from netedge.metrics.registry import SUMMARY_METRICS
+from netedge.portfolio.entries import CONDITIONS
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
 
@@ -61,6 +64,14 @@ class Strategy(ModelSettings):
     blend: Annotated[dict[str, float], BeforeValidator(_equal_weights)] | None = Field(
         None, min_length=1, description="Strategies whose ranks are averaged: a list, or weights."
     )
+    entry: Expression | None = Field(
+        None, description="A condition, judged at every close, on which a free slot is bought."
+    )
+    exit: Expression | None = Field(
+        None, description="The condition on which it is sold. Optional where a stop ends the trade."
+    )
+    short_entry: Expression | None = Field(None, description="As `entry`, for a short.")
+    short_exit: Expression | None = Field(None, description="As `exit`, for a short.")
     portfolio: Portfolio = Field(
         default_factory=Portfolio, description="Overrides keys of the top-level `portfolio`."
     )
@@ -68,15 +79,20 @@ class Strategy(ModelSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _weights_bring_their_rule(cls, values: Any) -> Any:
-        if not isinstance(values, dict) or values.get("weights") is None:
+    def _keys_bring_their_rule(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(own := values.get("portfolio", {}), dict):
             return values
-        if not isinstance(own := values.get("portfolio", {}), dict):
-            return values
-        return values | {"portfolio": {"rule": "weights", "rebalance": ON_SIGNAL} | own}
+        if values.get("weights") is not None:
+            return values | {"portfolio": {"rule": "weights", "rebalance": ON_SIGNAL} | own}
+        if any(values.get(key) is not None for key in ("entry", "short_entry")):
+            return values | {"portfolio": {"rule": "entries"} | own}
+        return values
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
+        for exit_, entry in (("exit", "entry"), ("short_exit", "short_entry")):
+            if getattr(self, exit_) and not getattr(self, entry):
+                raise ValueError(f"{exit_} closes what {entry} opens, and there is no {entry}")
         if len(given := [key for key in SOURCES if getattr(self, key) is not None]) > 1:
             raise ValueError(f"expected one of {', '.join(SOURCES)}; got {' and '.join(given)}")
         if not (self.model or (self.tune and "model" in self.tune.grid)):
@@ -92,11 +108,21 @@ class Strategy(ModelSettings):
     def has_scores(self) -> bool:
         return any(getattr(self, key) is not None for key in SOURCES)
 
-    def names_read(self, defined: dict[str, str]) -> set[str]:
-        """The names in its score, and in the features that those stand for."""
+    def conditions(self) -> Iterator[tuple[str, str]]:
+        """Its entries and exits, by key."""
+        return ((key, text) for key in CONDITIONS if (text := getattr(self, key)))
+
+    def names_read(self, defined: dict[str, str], more: Iterable[str] = ()) -> set[str]:
+        """The names in its score and in `more`, and in the features those stand for."""
         found: set[str] = set()
-        new = set(names_in(self.score)) if self.score else set()
+        texts = [self.score, *more]
+        new = {name for text in texts if text for name in names_in(text)}
         while new:
             found |= new
             new = {name for key in new & defined.keys() for name in names_in(defined[key])} - found
         return found
+
+
+def expression_key(strategy: str, key: str) -> Key:
+    """Where in the config one of a strategy's expressions stands."""
+    return ("strategies", strategy, *(() if key in CONDITIONS else ("portfolio",)), key)

@@ -12,6 +12,7 @@ from netedge.config.model import MODEL_KEYS
 from netedge.config.problems import validate
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Key, Problem, suggest
+from netedge.portfolio.entries import CONDITIONS
 from netedge.portfolio.settings import RULES, Portfolio
 
 
@@ -53,15 +54,15 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
     if section == "portfolio":
         own = experiment.portfolio_of(strategy).rule
         rules = [rule for rule in grid.get("portfolio.rule", [own]) if rule in RULES]
-        if name == "n" and experiment.portfolio_of(strategy).quantile:
+        if name == "n" and getattr(experiment.portfolio_of(strategy), "quantile", None):
             return False
-        return any(name in Portfolio(rule=rule).keys_read for rule in rules)
+        return any(name in RULES[rule].settings.model_fields for rule in rules)
     if section == "params":
-        if "model" in grid or "score" in grid:
+        if grid.keys() & {"model", "score", *CONDITIONS}:
             return True
         if strategy.model:
             return strategy.fitted_model().accepts(name)
-        return name in strategy.names_read(experiment.features.define)
+        return name in experiment.names_read_by(strategy)
     if section in MODEL_KEYS:
         return strategy.model is not None or "model" in grid
     return getattr(strategy, section, None) is not None
@@ -73,7 +74,7 @@ def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str)
     for strategy in strategies:
         known |= {f"portfolio.{name}" for name in experiment.portfolio_of(strategy).keys_read}
         params = strategy.fitted_model().all_params if strategy.model else {}
-        names = [*params, *strategy.names_read(experiment.features.define)]
+        names = [*params, *experiment.names_read_by(strategy)]
         known |= {f"params.{name}" for name in names}
     if key == "portfolio.n" and key in known:
         return f"'{key}' would change nothing, since portfolio.quantile takes its place."

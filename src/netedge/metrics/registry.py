@@ -79,6 +79,11 @@ _RETURN = {
         "Total return", "fraction", "Net returns, compounded.",
         single=lambda s: s.performance.growth.total_return[0],
     ),
+    "money_weighted_return": Metric(
+        "Money-weighted return a year", "fraction",
+        "The yearly rate at which the capital and the deposits grew to the final equity.",
+        single=lambda s: s.statement.money_weighted_return(s.performance.periods_per_year),
+    ),
     "pnl": Metric(
         "PnL", "money", "What was made or lost, after costs.",
         single=lambda s: s.statement.pnl.sum(),

@@ -1,4 +1,4 @@
-"""Expected return, less risk, less what the ledger would charge for getting there."""
+"""Expected return, less risk, less what the account would be charged for getting there."""
 
 from typing import Any
 
@@ -6,16 +6,17 @@ import numpy as np
 from pydantic import Field
 
 from netedge.core.arrays import Floats, Ints
-from netedge.costs.terms import borrow_rates, financing_rate, tariffs
+from netedge.core.settings import Settings
 from netedge.portfolio.grouping import Grouping
-from netedge.portfolio.rule import Decisions
+from netedge.portfolio.rule import Book, Decisions
+from netedge.portfolio.rule_settings import GrossKeys, SmoothingKeys
 from netedge.portfolio.solver import NEAR_ZERO, minimised, variance
-from netedge.portfolio.targets import TARGET_KEYS, TargetKeys, TargetRule
+from netedge.portfolio.targets import NeutralKeys, TargetRule, TargetSettings
 
 _IN_PERCENT = 100  # the solver's tolerances are absolute
 
 
-class OptimizeKeys(TargetKeys):
+class OptimizeKeys(Settings):
     risk_aversion: float = Field(
         5.0,
         ge=0,
@@ -39,20 +40,32 @@ class OptimizeKeys(TargetKeys):
     )
 
 
-class Optimize(TargetRule[OptimizeKeys]):
-    description = "The most expected return, less risk and the cost of trading from the holdings."
-    keys = (
-        *("risk_aversion", "cost_aversion", "long_only", "ic", "horizon"),
-        *("gross", "neutral", "smoothing", *TARGET_KEYS),
-    )
-    reads_costs = True
-
+class OptimizeSettings(OptimizeKeys, GrossKeys, NeutralKeys, SmoothingKeys, TargetSettings):
     @property
-    def trades_from_holdings(self) -> bool:
+    def limits_turnover(self) -> bool:
+        """By their cost, at the least."""
         return True
 
-    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
-        assert held is not None
+    @property
+    def reads_costs(self) -> bool:
+        return True
+
+    @property
+    def solves(self) -> bool:
+        return True
+
+    @property
+    def reads_risk(self) -> bool:
+        return True
+
+
+class Optimize(TargetRule[OptimizeSettings]):
+    description = "The most expected return, less risk and the cost of trading from the holdings."
+    settings = OptimizeSettings
+
+    def targets(self, decisions: Decisions, book: Book | None) -> Floats:
+        assert book
+        held = book.weights
         bars, grouping = decisions.bars, self.grouping(decisions.bars)
         volatility = self.risk.volatility(bars)[0]
         usable = volatility > 0
@@ -66,7 +79,9 @@ class Optimize(TargetRule[OptimizeKeys]):
             keys = self.variants[variant]
             expected = _expected_returns(keys, scores[columns], volatility[columns])
             stuck = np.where(decisions.priced[0], 0, held[variant])
-            best = self._solve(keys, bars, columns, expected, held[variant, columns], stuck)
+            best = self._solve(
+                keys, bars, columns, expected, held[variant, columns], stuck, book.equity[variant]
+            )
             if best is None:
                 targets[variant] = np.nan
                 self.note_failed_solve(variant, bars[0])
@@ -77,22 +92,22 @@ class Optimize(TargetRule[OptimizeKeys]):
 
     def _solve(
         self,
-        keys: OptimizeKeys,
+        keys: OptimizeSettings,
         bars: Ints,
         columns: Ints,
         expected: Floats,
         held: Floats,
         stuck: Floats,
+        equity: float,
     ) -> Floats | None:
         """The best weights of `columns`, beside the `stuck` weights of what cannot be traded."""
-        cost_model, horizon = self.context.cost_model, keys.horizon or 1
-        covariance = self.risk.covariance(bars[0], columns)
-        at = np.full(len(columns), bars[0])
-        charges = tariffs(cost_model, at, columns).values()
-        linear, impact = (
-            sum((getattr(tariff, part) for tariff in charges), np.zeros(len(columns)))
-            for part in ("linear", "impact")
-        )
+        costs, horizon, bar = self.context.costs, keys.horizon or 1, int(bars[0])
+        covariance = self.risk.covariance(bar, columns)
+        linear, impact = costs.trading_rates(bar, columns)
+        impact = impact * equity**0.5  # from money to shares of equity
+        shortable = () if keys.long_only else columns.tolist()
+        borrow = np.array([costs.borrow_rate(bar, column) for column in shortable])
+        costs.require_data()
 
         def state(cp: Any, weights: Any) -> tuple[Any, list[Any]]:
             trade = cp.abs(weights - held)
@@ -101,10 +116,10 @@ class Optimize(TargetRule[OptimizeKeys]):
                 trading += impact @ cp.power(trade, 1.5)
             longs = weights if keys.long_only else cp.pos(weights)
             a_bar = keys.risk_aversion / 2 * variance(cp, weights, covariance)
-            if financing := financing_rate(cost_model):
+            if financing := costs.financing_rate:
                 a_bar += financing * cp.pos(cp.sum(longs) + stuck.clip(0).sum() - 1)
-            if not keys.long_only and cost_model.costs.borrow_bps:
-                a_bar += borrow_rates(cost_model, at, columns) @ cp.neg(weights)
+            if borrow.any():
+                a_bar += borrow @ cp.neg(weights)
             loss = horizon * a_bar + keys.cost_aversion * trading - expected @ weights
             return _IN_PERCENT * loss, self._limits(cp, weights, keys, bars, columns, stuck)
 
@@ -114,7 +129,13 @@ class Optimize(TargetRule[OptimizeKeys]):
         return np.where(np.abs(best) < NEAR_ZERO, 0, best)
 
     def _limits(
-        self, cp: Any, weights: Any, keys: OptimizeKeys, bars: Ints, columns: Ints, stuck: Floats
+        self,
+        cp: Any,
+        weights: Any,
+        keys: OptimizeSettings,
+        bars: Ints,
+        columns: Ints,
+        stuck: Floats,
     ) -> list[Any]:
         def members(grouping: Grouping) -> Floats:
             """(buckets, columns) ones and zeros."""
@@ -136,7 +157,7 @@ class Optimize(TargetRule[OptimizeKeys]):
         return limits
 
 
-def _expected_returns(keys: OptimizeKeys, scores: Floats, volatility: Floats) -> Floats:
+def _expected_returns(keys: OptimizeSettings, scores: Floats, volatility: Floats) -> Floats:
     if keys.ic is None:
         return scores
     if np.ptp(scores) == 0:

@@ -3,22 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from netedge.core.arrays import Bools, Floats
 from netedge.core.settings import Settings
-from netedge.portfolio.rule import Context, Decisions, Orders, Rule
-from netedge.portfolio.stops import STOP_KEYS
-
-Signs = NDArray[np.int8]
-"""(variants, decisions, symbols) of -1, 0 and 1."""
+from netedge.portfolio.answers import NO_SIDE, Sides, Signs
+from netedge.portfolio.rule import Book, Context, Decisions, Rule
+from netedge.portfolio.rule_settings import RuleSettings, ScheduleKeys, SmoothingKeys
 
 
-class PositionKeys(Settings):
+class ThresholdKeys(Settings):
     enter: Annotated[float, Field(gt=0)] | Literal["round_trip"] = Field(
         "round_trip",
         description="Go long at this score or more, and short at minus it or less. `round_trip` "
@@ -27,21 +24,41 @@ class PositionKeys(Settings):
     exit: float | None = Field(
         None, ge=0, description="A position stays while its score is past this. Default: `enter`."
     )
+
+
+class ShortKeys(Settings):
     short: bool = Field(True, description="Whether to go short, or stay flat instead.")
 
 
-class PositionRule(Rule[PositionKeys]):
-    default_rebalance = "every_bar"
+class CrossoverSettings(ShortKeys, ScheduleKeys, RuleSettings):
+    default_rebalance: ClassVar[str] = "every_bar"
+    trades_by_symbol: ClassVar[bool] = True
+
+
+class ThresholdSettings(ThresholdKeys, SmoothingKeys, CrossoverSettings):
+    @property
+    def reads_costs(self) -> bool:
+        return self.enter == "round_trip"
+
+    def at_cost(self, bps: float) -> Self:
+        enter = 2 * bps / 10_000 if self.enter == "round_trip" else self.enter
+        if enter == 0:
+            raise ValueError("enter must be above 0, and its default, the round-trip cost, is 0")
+        if self.exit is not None and self.exit > enter:
+            raise ValueError(f"exit must be between 0 and enter ({enter:g}); got {self.exit:g}")
+        leave = enter if self.exit is None else self.exit
+        return self.model_copy(update={"enter": enter, "exit": leave})
+
+
+class PositionRule(Rule[CrossoverSettings]):
+    answers = Sides
     centres_probability = True
 
-    def __init__(self, variants: Sequence[PositionKeys], context: Context) -> None:
+    def __init__(self, variants: Sequence[CrossoverSettings], context: Context) -> None:
         super().__init__(variants, context)
         shape = (len(variants), 1, len(context.inputs.panel.symbols))
         self._wanted: Signs = np.zeros(shape, np.int8)
-        """The position that the last decision asked for."""
-        self._held: Signs = np.zeros(shape, np.int8)
-        """The position that was held when it did."""
-        self._inherits_weights = False
+        """The side that the last decision asked for."""
 
     @abstractmethod
     def positions(self, decisions: Decisions) -> Signs:
@@ -50,29 +67,16 @@ class PositionRule(Rule[PositionKeys]):
     def take_over(self, previous: Rule[Any]) -> None:
         super().take_over(previous)
         if isinstance(previous, PositionRule):
-            self._wanted, self._held = previous._wanted, previous._held
-        else:
-            self._inherits_weights = True
+            self._wanted = previous._wanted
 
-    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        wanted = self.positions(self.smoothed(decisions))
+    def decide(self, decisions: Decisions, book: Book | None) -> Sides:
+        sides = self.positions(self.smoothed(decisions))
         if not self.variants[0].short:
-            wanted = np.maximum(wanted, 0)
-        wanted = _carried(wanted, decisions.priced, self._wanted)
-        # An order that could not be filled leaves the old position, and so is placed again.
-        asked = np.concatenate([self._wanted, wanted[:, :-1]], axis=1)
-        holding = _carried(asked, ~decisions.missed, self._held)
-        change = (wanted != holding) & decisions.priced
-        change[:, 0] |= self._inherits_weights
-        self._wanted, self._held, self._inherits_weights = wanted[:, -1:], holding[:, -1:], False
-
-        n_decisions, n_symbols = decisions.priced.shape
-        at = np.flatnonzero(change if n_symbols == 1 else change.any(axis=2))
-        variant, decision = np.divmod(at, n_decisions)
-        eligible = np.maximum(decisions.eligible.sum(axis=1, keepdims=True), 1)
-        target = wanted.reshape(-1, n_symbols)[at] / eligible[decision]
-        target[~change.reshape(-1, n_symbols)[at]] = np.nan
-        return Orders(variant, decision, target, keep_gross=False)
+            np.maximum(sides, 0, out=sides)
+        self._wanted = sides[:, -1:].copy()
+        if not decisions.priced.all():
+            np.copyto(sides, NO_SIDE, where=~decisions.priced)
+        return Sides(sides, 1 / np.maximum(np.count_nonzero(decisions.eligible, axis=1), 1))
 
 
 class Threshold(PositionRule):
@@ -80,7 +84,7 @@ class Threshold(PositionRule):
         "Long at a score of `enter` or more, short at `-enter` or less. A long stays while the "
         "score is above `exit`, a short while it is below `-exit`. All else is flat."
     )
-    keys = ("enter", "exit", "short", "smoothing", *STOP_KEYS)
+    settings = ThresholdSettings
 
     def positions(self, decisions: Decisions) -> Signs:
         scores = decisions.by_variant(decisions.scores)
@@ -99,10 +103,10 @@ class Threshold(PositionRule):
 
 class Crossover(PositionRule):
     description = "Flat until the score first changes sign, then its sign. Zero keeps the last."
-    keys = ("short", *STOP_KEYS)
+    settings = CrossoverSettings
     reads_history = True
 
-    def __init__(self, variants: Sequence[PositionKeys], context: Context) -> None:
+    def __init__(self, variants: Sequence[CrossoverSettings], context: Context) -> None:
         super().__init__(variants, context)
         self._sign: Signs = np.zeros_like(self._wanted)
         self._crossed: Bools = np.zeros(self._wanted.shape, bool)

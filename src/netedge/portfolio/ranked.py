@@ -1,27 +1,30 @@
 """Rules that choose the whole portfolio at each decision: select, then weight."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
 
-from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.arrays import Bools, Floats
+from netedge.core.settings import Settings
 from netedge.features.expression import Expression
 from netedge.portfolio import weighting
 from netedge.portfolio.allocation import ALLOCATIONS
 from netedge.portfolio.grouping import Grouping
-from netedge.portfolio.rule import Context, Decisions, Rule
+from netedge.portfolio.rule import Book, Context, Decisions, Rule
+from netedge.portfolio.rule_settings import GrossKeys, RuleSettings, SmoothingKeys
 from netedge.portfolio.selection import Members, Ranking
-from netedge.portfolio.targets import TARGET_KEYS, VOLATILITY_KEYS, TargetKeys, TargetRule
-
-_WEIGHT_KEYS = ("weighting", "gross", *VOLATILITY_KEYS, *TARGET_KEYS)
+from netedge.portfolio.targets import NeutralKeys, TargetRule, TargetSettings, VolatilityKeys
 
 
-class RankedKeys(TargetKeys):
+class SelectionKeys(Settings):
     n: int = Field(
-        10, ge=1, description="How many symbols to hold: a side, and with `neutral` in each group."
+        10,
+        ge=1,
+        description="How many symbols to hold: a side, and with `neutral` in each group. "
+        "With `entry` it is the slots, by default one for each eligible symbol.",
     )
     quantile: float | None = Field(
         None,
@@ -37,6 +40,9 @@ class RankedKeys(TargetKeys):
         description="A slot stays in cash if its score is below this; a short's, if its score is "
         "above minus this.",
     )
+
+
+class WeightingKeys(Settings):
     weighting: Expression = Field(
         "equal",
         description="`equal`, `score`, `rank`, `inverse_vol`, `risk_parity`, `hrp`, "
@@ -44,15 +50,45 @@ class RankedKeys(TargetKeys):
     )
 
 
-class TopN(TargetRule[RankedKeys]):
+class GivenSettings(VolatilityKeys, TargetSettings):
+    """No keys of its own: the weights come with the strategy."""
+
+
+class AllSettings(WeightingKeys, GrossKeys, VolatilityKeys, TargetSettings):
+    @property
+    def needs_scores(self) -> bool:
+        return self.weighting in ("score", "rank")
+
+    @property
+    def solves(self) -> bool:
+        return self.weighting in ALLOCATIONS
+
+    @property
+    def reads_risk(self) -> bool:
+        return super().reads_risk or self.weighting in weighting.BY_RISK
+
+    def expressions(self) -> Iterator[tuple[str, str]]:
+        yield from super().expressions()
+        if self.weighting not in weighting.WEIGHTINGS:
+            yield "weighting", self.weighting
+
+
+class TopNSettings(SelectionKeys, NeutralKeys, SmoothingKeys, AllSettings):
+    @property
+    def needs_scores(self) -> bool:
+        return True
+
+    @property
+    def reads_book(self) -> bool:
+        return super().reads_book or self.buffer > 0
+
+
+class TopN(TargetRule[AllSettings]):
     description = "The `n` highest scores; fewer if fewer have a score; ties by name."
-    keys: ClassVar[tuple[str, ...]] = (
-        *("n", "quantile", "buffer", "min_score", "neutral", "smoothing"),
-        *_WEIGHT_KEYS,
-    )
+    settings: ClassVar[type[RuleSettings]] = TopNSettings
     sides: ClassVar[tuple[int, ...]] = (1,)
 
-    def __init__(self, variants: Sequence[RankedKeys], context: Context) -> None:
+    def __init__(self, variants: Sequence[AllSettings], context: Context) -> None:
         super().__init__(variants, context)
         self._weighting = variants[0].weighting
         self._members = Members(len(variants), len(context.inputs.panel.symbols))
@@ -62,18 +98,15 @@ class TopN(TargetRule[RankedKeys]):
         if isinstance(previous, TopN):
             self._members = previous._members
 
-    def release(self, stopped: Bools) -> None:
-        self._members.release(stopped)
-
-    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+    def targets(self, decisions: Decisions, book: Book | None) -> Floats:
         grouping = self.grouping(decisions.bars)
-        sizes, usable = self._market_sizes(decisions.bars)
+        sizes, usable = self._market_sizes(decisions)
         if grouping.codes is not None:
             usable = (grouping.codes > 0) & (True if usable is None else usable)
         if usable is not None:
             decisions = self.with_data(decisions, usable)
         allowed = {side: self._allowed(decisions, side) for side in self.sides}
-        slots = self._select(decisions, grouping, allowed)
+        slots = self._select(decisions, grouping, allowed, book)
         filled = {side: slots[side] & allowed[side] for side in self.sides}
         self._members.note(filled)
 
@@ -92,14 +125,15 @@ class TopN(TargetRule[RankedKeys]):
         return targets
 
     def _select(
-        self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools]
+        self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools], book: Book | None
     ) -> dict[int, Bools]:
         ranking = Ranking.of(decisions, grouping, self.sides)
         slots = ranking.slots(self.each("n"), self.optional("quantile"))
         if not self.uses("buffer"):
             return {side: rank < slots for side, rank in ranking.ranks.items()}
+        assert book
         buffer = self.each("buffer")
-        return self._members.buffered(ranking, slots, buffer, allowed, grouping, decisions.missed)
+        return self._members.buffered(ranking, slots, buffer, allowed, grouping, book.weights)
 
     def _allowed(self, decisions: Decisions, side: int) -> Bools:
         """Whose scores are good enough for a slot on this side."""
@@ -110,16 +144,15 @@ class TopN(TargetRule[RankedKeys]):
             allowed &= decisions.by_variant(decisions.scores > 0)
         return allowed
 
-    def _market_sizes(self, bars: Ints) -> tuple[Floats | None, Bools | None]:
+    def _market_sizes(self, decisions: Decisions) -> tuple[Floats | None, Bools | None]:
         """(decisions, symbols) sizes that no choice affects, and who has the data to be held."""
         sizes = usable = None
         if self._weighting in weighting.BY_RISK or self.uses("target_vol"):
-            volatility = self.risk.volatility(bars)
+            volatility = self.risk.volatility(decisions.bars)
             usable = volatility > 0
             sizes = 1 / volatility if self._weighting == "inverse_vol" else None
         if self._weighting not in weighting.WEIGHTINGS:
-            assert self.context.series, "a weighting by a column needs `Study.context`"
-            sizes = self.context.series(self._weighting, bars)
+            (sizes,) = decisions.values["weighting"]
             usable = (sizes > 0) & (True if usable is None else usable)
         return sizes, usable
 
@@ -150,26 +183,25 @@ class LongShort(TopN):
 
 class All(TopN):
     description = "Every eligible symbol."
-    keys = _WEIGHT_KEYS
-    needs_scores = False
+    settings = AllSettings
 
-    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+    def targets(self, decisions: Decisions, book: Book | None) -> Floats:
         if self._weighting not in ("score", "rank"):
             alike = np.where(decisions.eligible, 0.0, np.nan)[None]
             decisions = replace(decisions, scores=alike, signal=np.zeros_like(decisions.signal))
-        return super().targets(decisions, held)
+        return super().targets(decisions, book)
 
     def _select(
-        self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools]
+        self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools], book: Book | None
     ) -> dict[int, Bools]:
         return {1: decisions.by_variant(~np.isnan(decisions.scores))}
 
 
-class Given(TargetRule[TargetKeys]):
+class Given(TargetRule[GivenSettings]):
     description = "Each score is the weight itself. It is the rule of a strategy with `weights`."
-    keys = (*VOLATILITY_KEYS, *TARGET_KEYS)
+    settings = GivenSettings
 
-    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+    def targets(self, decisions: Decisions, book: Book | None) -> Floats:
         if self.uses("target_vol"):
             decisions = self.with_data(decisions, self.risk.volatility(decisions.bars) > 0)
         weights = np.nan_to_num(decisions.by_variant(decisions.scores))

@@ -62,7 +62,7 @@ class Risk:
     def _deviations(self, bar: int, columns: Ints | slice = slice(None)) -> Floats:
         """(bars, symbols) D, such that D.T @ D is the sample covariance; zero without history.
 
-        As in the ledger, an unpriced symbol keeps its value and then catches up.
+        As in the account, an unpriced symbol keeps its value and then catches up.
         """
         close = self.panel.close[max(bar - self.window, self.visible_from) : bar + 1, columns]
         close = forward_fill(close, ~np.isnan(close))

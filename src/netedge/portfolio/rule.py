@@ -1,22 +1,24 @@
-"""What a rule is asked, and what it answers. The ledger does the asking."""
+"""What a rule is asked. The loop over bars does the asking."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints
-from netedge.costs.pricing import CostModel
 from netedge.data.inputs import Inputs
+from netedge.portfolio.answers import Answer, OrderTerms
+from netedge.portfolio.rule_settings import RuleSettings
+from netedge.portfolio.stops import PRICE_STOPS
 
 FAILED_SOLVE = "failed_solve"
 LACKED_DATA = "lacked_data"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Decisions:
     """Consecutive decisions of a batch of variants. Each holds only what was known at its close."""
 
@@ -30,8 +32,8 @@ class Decisions:
     """(decisions, symbols)"""
     priced: Bools
     """(decisions, symbols)"""
-    missed: Bools
-    """(decisions, symbols) where an order of the decision before could not have been filled."""
+    values: Mapping[str, Floats]
+    """The variants' other expressions, by key: (variants or 1, decisions, symbols)."""
 
     def by_variant[T: np.generic](self, by_signal: NDArray[T]) -> NDArray[T]:
         """From (signals, ...) to (variants, ...)."""
@@ -40,47 +42,48 @@ class Decisions:
         rows: NDArray[T] = np.take(by_signal, self.signal, axis=0)
         return rows
 
+    def for_variants(self, by_signal: Floats) -> Floats:
+        """`by_variant`, but one row that broadcasts if all variants read the same signal."""
+        return by_signal if len(by_signal) == 1 else self.by_variant(by_signal)
+
     def only(self, part: slice) -> Decisions:
-        return replace(
-            self,
-            bars=self.bars[part],
-            scores=self.scores[:, part],
-            eligible=self.eligible[part],
-            priced=self.priced[part],
-            missed=self.missed[part],
+        return Decisions(
+            self.bars[part],
+            self.scores[:, part],
+            self.signal,
+            self.eligible[part],
+            self.priced[part],
+            {key: values[:, part] for key, values in self.values.items()},
         )
 
 
-@dataclass(frozen=True, eq=False)
-class Orders:
-    """Target weights, in order of variant and then decision. A variant may skip a decision."""
+@dataclass(frozen=True, eq=False, slots=True)
+class Book:
+    """What each variant's account holds at the close at which its order is placed."""
 
-    variant: Ints
-    """(orders,)"""
-    decision: Ints
-    """(orders,) an index into the decisions that were asked."""
-    target: Floats
-    """(orders, symbols) shares of equity at the fill. NaN leaves a symbol alone."""
-    keep_gross: bool = True
-    """Whether to scale targets down to make room for holdings that cannot be traded."""
-
-    @classmethod
-    def at_every_decision(cls, targets: Floats) -> Orders:
-        """From (variants, decisions, symbols)."""
-        variant, decision = np.divmod(np.arange(np.prod(targets.shape[:2])), targets.shape[1])
-        return cls(variant, decision, targets.reshape(-1, targets.shape[2]))
+    weights: Floats
+    """(variants, symbols), without what a stop has marked to be sold."""
+    equity: Sequence[float]
 
 
 @dataclass(frozen=True, eq=False)
 class Events:
-    """Things of one kind that a reader of the results should know of, such as stops."""
+    """Decisions of one kind that a reader of the results should know of."""
 
     kind: str
     variant: Ints
     """(events,)"""
     bar: Ints
-    column: Ints | None = None
-    """The symbols, unless the events concern the whole portfolio."""
+
+
+class TradingCosts(Protocol):
+    """What the account will be charged, as `execution/fees.py` works it out."""
+
+    @property
+    def financing_rate(self) -> float: ...
+    def borrow_rate(self, bar: int, symbol: int) -> float: ...
+    def trading_rates(self, bar: int, symbols: Ints) -> tuple[Floats, Floats]: ...
+    def require_data(self) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,21 +93,16 @@ class Context:
     inputs: Inputs
     visible_from: int
     """Nor any bar before this."""
-    cost_model: CostModel
-    series: Callable[[str, Ints], Floats] | None = None
-    """An expression's (bars, symbols) values on some bars. `Study.context` provides it."""
+    periods_per_year: float
+    costs: TradingCosts
 
 
-class Rule[Keys](ABC):
-    """Turns scores into orders for a batch of variants, and keeps its own state between calls."""
+class Rule[Keys: RuleSettings](ABC):
+    """Decides for a batch of variants, and keeps its own state between calls."""
 
     description: ClassVar[str]
-    keys: ClassVar[tuple[str, ...]] = ()
-    """The keys of `portfolio` that it reads, besides `rule`, `rebalance` and `offset`."""
-    default_rebalance: ClassVar[str] = "monthly"
-    needs_scores: ClassVar[bool] = True
-    reads_costs: ClassVar[bool] = False
-    """If so, it is simulated once for each cost level."""
+    settings: ClassVar[type[RuleSettings]]
+    answers: ClassVar[type[Answer]]
     reads_history: ClassVar[bool] = False
     """If so, its batches leave room for what `warm_up` reads."""
     centres_probability: ClassVar[bool] = False
@@ -118,14 +116,22 @@ class Rule[Keys](ABC):
         self._numbers: dict[str, Floats] = {}
         self._last_scores = np.full((len(variants), len(context.inputs.panel.symbols)), np.nan)
 
-    @property
-    def reads_book(self) -> bool:
-        """If so, it is asked one decision at a time, with the holdings. If not, all at once."""
-        return False
-
     @abstractmethod
-    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        """`held` is (variants, symbols), the drifted weights at the deciding close."""
+    def decide(self, decisions: Decisions, book: Book | None) -> Answer:
+        """It gets the `book`, and one decision at a time, if its settings say `reads_book`."""
+
+    def order_terms(self, decisions: Decisions) -> OrderTerms:
+        stop_loss, trailing_stop, take_profit = (
+            self.grid(key, decisions, np.inf) for key in PRICE_STOPS
+        )
+        return OrderTerms(
+            stop_loss,
+            trailing_stop,
+            take_profit,
+            max_hold=np.array([one.max_hold or np.inf for one in self.variants], float),
+            cooldown=np.array([one.cooldown for one in self.variants], np.int64),
+            gross=np.array([one.most_exposure for one in self.variants], float),
+        )
 
     def warm_up(self, history: Callable[[int], Floats]) -> None:  # noqa: B027
         """`history(n)` is (variants, up to n bars, symbols): the scores just before it starts."""
@@ -133,9 +139,6 @@ class Rule[Keys](ABC):
     def take_over(self, previous: Rule[Any]) -> None:
         """Carry on from the rule that traded the fold before, in the same portfolio."""
         self._last_scores = previous._last_scores
-
-    def release(self, stopped: Bools) -> None:  # noqa: B027
-        """A stop has closed these (variants, symbols) positions, or keeps them closed."""
 
     def each(self, key: str) -> Floats:
         """(variants, 1, 1) one numeric key, to broadcast against scores."""
@@ -145,13 +148,20 @@ class Rule[Keys](ABC):
         return self._numbers[key]
 
     def uses(self, key: str) -> bool:
-        """Whether it reads this key, and the key is neither left out nor zero."""
-        return key in self.keys and bool(getattr(self.variants[0], key))
+        """Whether its settings have this key, and the key is neither left out nor zero."""
+        return bool(getattr(self.variants[0], key, None))
 
     def optional(self, key: str) -> Floats | None:
-        """`each`, or None if it does not read the key or the key is left out."""
-        given = key in self.keys and getattr(self.variants[0], key) is not None
-        return self.each(key) if given else None
+        """`each`, or None if its settings lack the key or the key is left out."""
+        return None if getattr(self.variants[0], key, None) is None else self.each(key)
+
+    def grid(self, key: str, decisions: Decisions, default: Floats | float) -> Floats:
+        """(variants, decisions, symbols) a key that is a number or an expression."""
+        values = decisions.values.get(key)
+        if values is None:
+            values = self.optional(key)
+        shape = (len(self.variants), *decisions.priced.shape)
+        return np.broadcast_to(default if values is None else values, shape)
 
     def smoothed(self, decisions: Decisions) -> Decisions:
         """With each score averaged with its own past. A missing score starts the average anew."""

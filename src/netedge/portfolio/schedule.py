@@ -75,5 +75,13 @@ def decision_bars(
     return full[chosen]
 
 
+def last_bars(panel: Panel, every: int | str, first: int, following: np.datetime64) -> Ints:
+    """The last bar of each whole period. Periods of so many bars are counted from bar `first`."""
+    period = _period(every)
+    if period.unit:
+        return period_ends(panel, range(panel.n_bars), period, following)
+    return np.arange((first - 1) % period.count, panel.n_bars, period.count)
+
+
 def _period(rebalance: int | str) -> Span:
     return _PERIODS.get(str(rebalance)) or Span.parse(rebalance)

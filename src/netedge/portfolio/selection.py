@@ -36,18 +36,13 @@ class Ranking:
 
 
 class Members:
-    """The side on which each symbol was last chosen: what a buffer protects.
+    """The side on which each symbol was last chosen: with the book, what a buffer protects.
 
-    This is not the book, which also holds what a turnover control has not finished selling.
+    The book alone would also protect what a turnover limit has not finished selling.
     """
 
     def __init__(self, n_variants: int, n_symbols: int) -> None:
         self._chosen: NDArray[np.int8] = np.zeros((n_variants, 1, n_symbols), np.int8)
-        self._before = self._chosen
-
-    def release(self, stopped: Bools) -> None:
-        self._chosen = self._chosen * ~stopped[:, None]
-        self._before = self._before * ~stopped[:, None]
 
     def note(self, chosen: dict[int, Bools]) -> None:
         """Keep the last decision's choice."""
@@ -62,26 +57,21 @@ class Members:
         buffer: Floats,
         allowed: dict[int, Bools],
         grouping: Grouping,
-        missed: Bools,
+        held: Floats,
     ) -> dict[int, Bools]:
         """Members within `buffer` places of the cut keep their slots; the best others get the rest.
 
-        Only a symbol that is `allowed` on its side becomes a member.
+        For one decision. A member is one that was last chosen, and is `held` on that side.
         """
         reach = slots + buffer
         if len(ranking.ranks) > 1:  # a long among the worst is a short, whatever the buffer
             reach = np.minimum(reach, ranking.count - slots)
         reach = np.minimum(reach, ranking.count)
-        n_symbols = missed.shape[1]
-        chosen = {side: np.empty(rank.shape, bool) for side, rank in ranking.ranks.items()}
-        for index in range(len(missed)):
-            now = np.s_[:, index : index + 1]
-            # An order that could not be filled changed nothing.
-            self._before = np.where(missed[index], self._before, self._chosen)
-            for side, rank in ranking.ranks.items():
-                stays = (self._before == side) & (rank[now] < reach[now]) & allowed[side][now]
-                # Small integers sort in linear time.
-                claim = (stays * n_symbols - rank[now]).astype(np.min_scalar_type(-n_symbols - 1))
-                chosen[side][now] = grouping.only(now[1]).ranks(claim) < slots[now]
-            self.note({side: cells[now] & allowed[side][now] for side, cells in chosen.items()})
+        n_symbols, chosen = held.shape[-1], {}
+        for side, rank in ranking.ranks.items():
+            is_member = (self._chosen == side) & (side * held[:, None] > 0)
+            stays = is_member & (rank < reach) & allowed[side]
+            # Small integers sort in linear time.
+            claim = (stays * n_symbols - rank).astype(np.min_scalar_type(-n_symbols - 1))
+            chosen[side] = grouping.ranks(claim) < slots
         return chosen

@@ -1,25 +1,49 @@
-"""The keys of stops. Any rule takes them, and the ledger judges them (`ledger/stops.py`)."""
+"""The keys of stops, which every rule takes. `execution/stops.py` watches them."""
 
-from pydantic import Field
+import math
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator, WithJsonSchema
 
 from netedge.core.settings import Settings
+from netedge.features.expression import names_in
 
-STOPS = ("stop_loss", "trailing_stop", "max_hold")
-STOP_KEYS = (*STOPS, "cooldown")
+PRICE_STOPS = ("stop_loss", "trailing_stop", "take_profit")
+STOPS = (*PRICE_STOPS, "max_hold")
+
+
+def _number_or_expression(below: float, value: Any) -> float | str:
+    try:
+        number = float(value)
+    except TypeError, ValueError:
+        if not isinstance(value, str):
+            raise ValueError(f"expected a number or an expression; got {value!r}") from None
+        names_in(value)
+        return str(value)
+    if isinstance(value, bool) or not 0 < number < below:
+        limit = " and below 1, such as 0.05 for 5%" if below == 1 else ""
+        raise ValueError(f"expected a finite number above 0{limit}; got {value!r}")
+    return number
+
+
+_SCHEMA = WithJsonSchema({"type": ["number", "string"]})
+Fraction = Annotated[float | str, PlainValidator(partial(_number_or_expression, 1)), _SCHEMA]
+Positive = Annotated[float | str, PlainValidator(partial(_number_or_expression, math.inf)), _SCHEMA]
+"""A number, or an expression that is read at the deciding close."""
 
 
 class StopKeys(Settings):
-    stop_loss: float | None = Field(
+    stop_loss: Fraction | None = Field(
         None,
-        gt=0,
-        lt=1,
-        description="Close a position whose close is this fraction worse than its entry price.",
+        description="Close a position that is this fraction worse than its entry price: a number, "
+        "or an expression such as `2 * atr(20) / close`.",
     )
-    trailing_stop: float | None = Field(
-        None,
-        gt=0,
-        lt=1,
-        description="Close a position that is this fraction worse than its best close since entry.",
+    trailing_stop: Fraction | None = Field(
+        None, description="The same, measured from its best price since entry."
+    )
+    take_profit: Positive | None = Field(
+        None, description="Close a position that is this fraction better than its entry price."
     )
     max_hold: int | None = Field(
         None, ge=1, le=10**9, description="Close a position once it has been held this many bars."

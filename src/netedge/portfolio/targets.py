@@ -1,8 +1,8 @@
 """The steps that all rules share which set a whole portfolio at each decision.
 
-    smooth the scores -> the rule's own targets -> caps -> volatility target -> turnover controls
+    smooth the scores -> the rule's own targets -> caps -> volatility target -> turnover limits
 
-A step whose keys are not given is skipped. Only turnover controls and stops need the book.
+A step whose keys are not given is skipped. Only turnover limits need the book.
 """
 
 from abc import abstractmethod
@@ -14,32 +14,31 @@ import numpy as np
 from pydantic import Field
 
 from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.settings import Settings
+from netedge.portfolio.answers import Weights
 from netedge.portfolio.caps import CapKeys, Caps
 from netedge.portfolio.grouping import Grouping, share
-from netedge.portfolio.risk import Risk
+from netedge.portfolio.risk import LEAST_RETURNS, Risk
 from netedge.portfolio.rule import (
     FAILED_SOLVE,
     LACKED_DATA,
+    Book,
     Context,
     Decisions,
     Events,
-    Orders,
     Rule,
 )
-from netedge.portfolio.stops import STOP_KEYS, STOPS
-from netedge.portfolio.turnover import TURNOVER_LIMITS, TurnoverKeys, TurnoverLimits
-
-TARGET_KEYS = (*CapKeys.model_fields, "risk_window", *TURNOVER_LIMITS, *STOP_KEYS)
-VOLATILITY_KEYS = ("target_vol", "max_leverage")
+from netedge.portfolio.rule_settings import RuleSettings, ScheduleKeys
+from netedge.portfolio.turnover import TurnoverKeys, TurnoverLimits
 
 
-class TargetKeys(TurnoverKeys, CapKeys):
-    gross: float = Field(
-        1.0, gt=0, le=100, description="The sum of absolute weights. `long_short` has half a side."
-    )
+class NeutralKeys(Settings):
     neutral: str | None = Field(
         None, description="A column of `data.groups`: select and balance within each group."
     )
+
+
+class VolatilityKeys(Settings):
     target_vol: float | None = Field(
         None, gt=0, le=5, description="Scale the weights to this yearly volatility, such as 0.1."
     )
@@ -50,47 +49,61 @@ class TargetKeys(TurnoverKeys, CapKeys):
         description="The most gross exposure that `target_vol` may scale to. Default: it only "
         "scales down.",
     )
+
+
+class RiskKeys(Settings):
     risk_window: int = Field(
         126, ge=3, le=1_000_000, description="The past bars that volatility and covariance rest on."
     )
 
 
-class TargetRule[Keys: TargetKeys](Rule[Keys]):
+class TargetSettings(TurnoverKeys, CapKeys, RiskKeys, ScheduleKeys, RuleSettings):
+    @property
+    def limits_turnover(self) -> bool:
+        return bool(self.max_turnover or self.band or self.trade_fraction)
+
+    @property
+    def reads_book(self) -> bool:
+        return self.limits_turnover
+
+    @property
+    def reads_risk(self) -> bool:
+        return bool(getattr(self, "target_vol", None))
+
+    @property
+    def risk_bars(self) -> int:
+        return min(self.risk_window, LEAST_RETURNS) if self.reads_risk else 0
+
+
+class TargetRule[Keys: TargetSettings](Rule[Keys]):
+    answers = Weights
+
     def __init__(self, variants: Sequence[Keys], context: Context) -> None:
         super().__init__(variants, context)
         self.risk = Risk(context.inputs.panel, context.visible_from, variants[0].risk_window)
         self._entered = np.zeros((len(variants), 1, 1), bool)
 
     @abstractmethod
-    def targets(self, decisions: Decisions, held: Floats | None) -> Floats:
+    def targets(self, decisions: Decisions, book: Book | None) -> Floats:
         """(variants, decisions, symbols), with NaN for what is to be left alone."""
-
-    @property
-    def trades_from_holdings(self) -> bool:
-        return any(map(self.uses, TURNOVER_LIMITS))
-
-    @property
-    def reads_book(self) -> bool:
-        return self.trades_from_holdings or any(map(self.uses, STOPS))
 
     def take_over(self, previous: Rule[Any]) -> None:
         super().take_over(previous)
         if isinstance(previous, TargetRule):
             self._entered = previous._entered
 
-    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        targets = self.targets(self.smoothed(decisions), held)
+    def decide(self, decisions: Decisions, book: Book | None) -> Weights:
+        targets = self.targets(self.smoothed(decisions), book)
         caps = self.caps(decisions.bars)
-        if caps or self.uses("target_vol") or self.trades_from_holdings:
-            targets = self._controlled(targets, caps, decisions, held)
+        if caps or self.uses("target_vol") or self.variants[0].limits_turnover:
+            targets = self._controlled(targets, caps, decisions, book)
         if not self._entered.all():
             self._entered = self._entered | (np.abs(targets) > 0).any(axis=(1, 2), keepdims=True)
-        return Orders.at_every_decision(targets)
+        return Weights(targets)
 
     def grouping(self, bars: Ints) -> Grouping:
         """The groups that it is neutral in."""
-        neutral = self.variants[0].neutral if self.uses("neutral") else None
-        return Grouping.of(self.context.inputs, neutral, bars)
+        return Grouping.of(self.context.inputs, getattr(self.variants[0], "neutral", None), bars)
 
     def caps(self, bars: Ints) -> Caps:
         column = self.variants[0].group if self.uses("max_group_weight") else None
@@ -109,7 +122,7 @@ class TargetRule[Keys: TargetKeys](Rule[Keys]):
         self.events.append(Events(FAILED_SOLVE, np.array([variant]), np.array([bar])))
 
     def _controlled(
-        self, targets: Floats, caps: Caps, decisions: Decisions, held: Floats | None
+        self, targets: Floats, caps: Caps, decisions: Decisions, book: Book | None
     ) -> Floats:
         alone = np.isnan(targets)
         targets = np.where(alone, 0, targets)
@@ -117,9 +130,9 @@ class TargetRule[Keys: TargetKeys](Rule[Keys]):
             targets = caps.respread(targets, self.grouping(decisions.bars))
         if self.uses("target_vol"):
             targets = targets * self._scale(targets, caps, decisions.bars)
-        if self.trades_from_holdings:
-            assert held is not None
-            held = held[:, None]
+        if self.variants[0].limits_turnover:
+            assert book
+            held = book.weights[:, None]
             entering = ~(self._entered | held.any(axis=2, keepdims=True))
             limits = TurnoverLimits(*map(self.optional, ("band", "trade_fraction", "max_turnover")))
             targets = limits.applied(targets, held, alone | ~decisions.priced, entering, caps)
@@ -127,7 +140,7 @@ class TargetRule[Keys: TargetKeys](Rule[Keys]):
 
     def _scale(self, targets: Floats, caps: Caps, bars: Ints) -> Floats:
         """The multiple that meets the volatility target, or else comes as near as limits allow."""
-        a_year = self.context.cost_model.periods_per_year**0.5
+        a_year = self.context.periods_per_year**0.5
         scale = share(self.each("target_vol"), self.risk.of_portfolios(bars, targets) * a_year)
         if (leverage := self.optional("max_leverage")) is None:
             return np.minimum(scale, 1)

@@ -10,8 +10,6 @@ from netedge.core.settings import Settings
 from netedge.portfolio.caps import Caps
 from netedge.portfolio.grouping import share
 
-TURNOVER_LIMITS = ("max_turnover", "band", "trade_fraction")
-
 _REMNANT = 1e-4  # trading part of the way would never quite close a position
 _UNCHANGED = 1e-7
 
@@ -31,12 +29,6 @@ class TurnoverKeys(Settings):
     )
     trade_fraction: float | None = Field(
         None, gt=0, le=1, description="Trade only this part of the way to the target."
-    )
-    smoothing: float = Field(
-        0.0,
-        ge=0,
-        lt=1,
-        description="The weight of the last rebalance's smoothed score in this one's.",
     )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, NotRequired, TypedDict
 import xxhash
 from pydantic import Field, TypeAdapter, ValidationError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 _Count = Annotated[int, Field(ge=0, lt=10**15)]

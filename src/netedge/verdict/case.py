@@ -12,8 +12,8 @@ from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
 from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
-from netedge.costs.pricing import CostModel
 from netedge.data.inputs import Inputs
+from netedge.execution.cost_model import CostModel
 from netedge.stats.luck import LEVEL, Luck
 from netedge.verdict.leakage import Finding
 

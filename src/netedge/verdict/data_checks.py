@@ -50,13 +50,14 @@ def _listed(cases: list[str], count: int) -> str:
 
 def _held(result: Result, bars: Ints, columns: Ints) -> Bools:
     """Which of these cells were held into their bar, or bought on it."""
-    held = np.zeros(len(bars), bool)
-    for ledger in result.simulation.ledgers:
-        window = ledger.market.bars
-        inside = (bars >= window.start) & (bars < window.stop)
-        for side in ("left", "right"):
-            fill = np.searchsorted(ledger.fill_bar, bars - window.start, side) - 1
-            held |= inside & (fill >= 0) & (ledger.fills.after[fill, columns] != 0)
+    trips = result.simulation.log("round_trips")
+    n_bars = result.simulation.study.panel.n_bars
+    # A symbol's round trips follow each other, so only the last to begin by then can cover a cell.
+    starts = trips["symbol"] * n_bars + trips["entry"]
+    order = np.argsort(starts, kind="stable")
+    ends = np.append((trips["symbol"] * n_bars + trips["exit"])[order], -1)
+    cells = columns * n_bars + bars
+    held: Bools = ends[np.searchsorted(starts[order], cells, "right") - 1] >= cells
     return held
 
 

@@ -1,34 +1,30 @@
 """What the strategy's own way of trading earns with no skill.
 
-Among enough symbols, each draw deals the strategy's scores to other symbols, the same way on every
+Among enough symbols, each draw permutes the strategy's scores among them, the same way on every
 bar. The scores keep their size and persistence, so the same rule trades about as much, but they
-say nothing of the symbol that gets them. Among a few, its positions are shifted round in time.
+say nothing of the symbol that gets them. Among a few, or where entries and exits choose
+the trades, its positions are shifted round in time.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from netedge.backtest.result import Result
-from netedge.backtest.runner import Runner, unscored
+from netedge.backtest.runner import Runner
 from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
 from netedge.backtest.trading import Segment, trade
-from netedge.core.arrays import Bools, Floats, Ints, as_slice, last_true, slices
-from netedge.costs.pricing import CostModel
-from netedge.features.engine import Engine
-from netedge.folds.fold import Window
-from netedge.ledger.ledger import Ledger
-from netedge.ledger.simulate import Leg, simulate
+from netedge.core.arrays import Bools, Floats, Ints, last_true, slices
+from netedge.execution.cost_model import CostModel
+from netedge.execution.market import Market
+from netedge.execution.reasons import END
+from netedge.execution.simulate import Accounts
 from netedge.metrics.performance import Performance
 from netedge.metrics.registry import METRICS
-from netedge.portfolio.rule import Decisions, Orders, Rule
 from netedge.runtime.tasks import seed_from
-from netedge.signals.scoring import Fits, Scorer
-from netedge.signals.signal import Signal
+from netedge.signals.scoring import Fits
 from netedge.stats.ranking import IC_MIN_SYMBOLS
 
 DRAWS = 200
@@ -41,19 +37,30 @@ def has_cross_section(simulation: Simulation) -> bool:
     return bool(eligible.sum(axis=1).max(initial=0) >= IC_MIN_SYMBOLS)
 
 
+def permutes_scores(result: Result) -> bool:
+    """Whether its draws are random rankings, and not shifts in time."""
+    is_ranked = result.schedule.variant(0).portfolio.rule != "entries"
+    return is_ranked and has_cross_section(result.simulation)
+
+
 def solves(result: Result) -> bool:
     return any(segment.variants[0].portfolio.solves for segment in result.schedule.segments)
 
 
-def no_skill_draws(runner: Runner, result: Result, cost_model: CostModel) -> pl.DataFrame:
+def no_skill_draws(
+    runner: Runner, result: Result, cost_model: CostModel, draws: int = DRAWS
+) -> pl.DataFrame:
     """A row for each draw: `sharpe_net`, `ann_turnover`, `ruined`."""
     study, simulation, segments = runner.study, result.simulation, result.schedule.segments
     rng = np.random.default_rng(seed_from(study.experiment.seed, "baseline"))
     n_bars, n_symbols = len(simulation.bars), len(study.panel.symbols)
-    if has_cross_section(simulation):
-        draws = _SOLVED_DRAWS if solves(result) else DRAWS
+    if permutes_scores(result):
+        draws = min(_SOLVED_DRAWS, draws) if solves(result) else draws
         permutations = rng.permuted(np.tile(np.arange(n_symbols), (draws, 1)), axis=1)
-        fits, cells = runner.fits_of(segments), max(len(simulation.decisions) * n_symbols, n_bars)
+        fits, cells = (
+            runner.fits_of(segments),
+            max(len(simulation.decisions) * simulation.sampled_every * n_symbols, n_bars),
+        )
         parts = slices(draws, min(_BATCH_CELLS // cells, draws // 4))
         return pl.concat(
             runner.map(
@@ -61,8 +68,8 @@ def no_skill_draws(runner: Runner, result: Result, cost_model: CostModel) -> pl.
                 [_Permutations(segments, fits, cost_model, permutations[part]) for part in parts],
             )
         )
-    shifts, positions = rng.integers(1, n_bars, DRAWS), _Positions.of(simulation)
-    parts = slices(DRAWS, _BATCH_CELLS // (n_bars * len(positions.columns) + 1))
+    shifts, positions = rng.integers(1, n_bars, draws), _Positions.of(simulation)
+    parts = slices(draws, _BATCH_CELLS // (n_bars * n_symbols))
     return pl.concat(
         runner.map(_shifted, [_Shift(positions, cost_model, shifts[part]) for part in parts])
     )
@@ -83,32 +90,15 @@ class _Permutations:
 
 
 def _permuted(study: Study, draws: _Permutations) -> pl.DataFrame:
-    def copies(segment: Segment) -> Segment:
-        (variant,) = segment.variants
-        keys = (f"{variant.signal.key}/{draw}" for draw in range(len(draws.permutations)))
-        signals = (replace(variant.signal, key=key) for key in keys)
-        return replace(segment, variants=tuple(replace(variant, signal=one) for one in signals))
+    def shuffle(scores: Floats, bars: Ints) -> Floats:
+        return permuted_scores(scores, study.eligible[bars], draws.permutations)
 
-    scorer = _PermutedScorer(study.dataset.scorer, draws.permutations)
-    segments = tuple(map(copies, draws.segments))
-    simulation = trade(study, segments, study.windows, draws.cost_model, draws.fits, scorer)
+    copies = tuple(
+        replace(s, variants=s.variants * len(draws.permutations)) for s in draws.segments
+    )
+    costs = [draws.cost_model]
+    (simulation,) = trade(study, copies, study.windows, costs, draws.fits, shuffle=shuffle)
     return _figures(simulation.performance)
-
-
-class _PermutedScorer(Scorer):
-    """Is asked for copies of one signal, keyed `KEY/DRAW`, and deals its scores afresh for each."""
-
-    def __init__(self, scorer: Scorer, permutations: Ints) -> None:
-        super().__init__(scorer.inputs, scorer.eligible)
-        self._scorer, self._permutations = scorer, permutations
-
-    def engine(self, view: range) -> Engine:
-        return self._scorer.engine(view)
-
-    def scores(self, signals: Sequence[Signal], window: Window, bars: Ints, fits: Fits) -> Floats:
-        original = replace(signals[0], key=signals[0].key.rpartition("/")[0])
-        scores = self._scorer.scores([original], window, bars, fits)[0]
-        return permuted_scores(scores, self.eligible[bars], self._permutations)
 
 
 def permuted_scores(scores: Floats, eligible: Bools, permutations: Ints) -> Floats:
@@ -142,19 +132,14 @@ class _Positions:
 
     @classmethod
     def of(cls, simulation: Simulation) -> _Positions:
-        columns = np.flatnonzero(
-            np.any([w.changes.any(axis=0) for w in simulation.ledgers], axis=0)
-        )
-        windows = []
-        for ledger in simulation.ledgers:
-            fills, final = ledger.fills, ledger.market.final_row
-            weights = np.full((final + 1, len(columns)), np.nan)
-            weights[0] = 0
-            fill, column = np.nonzero(ledger.changes[:, columns])
-            weights[fills.row[fill], column] = fills.after[fill, columns[column]]
-            windows.append(weights[:final])
-        joined = np.concatenate(windows)
-        return cls(columns, joined, last_true(~np.isnan(joined)).astype(np.int64))
+        fills, windows = simulation.log("fills"), [window.bars for window in simulation.windows]
+        kept = fills["reason"] != END
+        columns, column = np.unique(fills["symbol"][kept].astype(np.int64), return_inverse=True)
+        bars = np.concatenate([np.array(window) for window in windows])
+        weights = np.full((len(bars), len(columns)), np.nan)
+        weights[np.searchsorted(bars, [window.start for window in windows])] = 0
+        weights[np.searchsorted(bars, fills["bar"][kept]), column] = fills["weight_after"][kept]
+        return cls(columns, weights, last_true(~np.isnan(weights)).astype(np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,42 +149,30 @@ class _Shift:
     shifts: Ints
 
 
-class _Replay(Rule[Any]):
-    description = "Orders that were worked out beforehand."
-    orders: Orders
-
-    def decide(self, decisions: Decisions, held: Floats | None) -> Orders:
-        return self.orders
-
-
 def _shifted(study: Study, shift: _Shift) -> pl.DataFrame:
-    ledgers, first = [], 0
+    windows, first = [], 0
+    capital = np.full((1, len(shift.shifts)), shift.cost_model.capital)
     for window in study.windows:
-        ledgers.append(_replayed(study, window, first, shift))
-        first += len(window.bars)
-    simulation = unscored(study, tuple(ledgers), shift.cost_model)
-    return _figures(simulation.performance)
+        market = study.market(window.bars)
+        accounts = Accounts(market, [shift.cost_model], capital, study.account_terms())
+        accounts.follow_weights(*_shifted_weights(study, market, first, shift))
+        windows += accounts.finish()
+        capital, first = windows[-1].equity[None], first + len(window.bars)
+    return _figures(Simulation.unscored(study, tuple(windows)).performance)
 
 
-def _replayed(study: Study, window: Window, first: int, shift: _Shift) -> Ledger:
-    """One window, which starts at bar `first` of the positions."""
-    bars = window.bars
-    market, positions, n_symbols = study.market(bars), shift.positions, len(study.panel.symbols)
-    rows = np.flatnonzero((market.fill_row >= 0) & ~study.panel.thin[as_slice(bars)])
-    source = (first + market.fill_row[rows] - shift.shifts[:, None]) % len(positions.weights)
+def _shifted_weights(
+    study: Study, market: Market, first: int, shift: _Shift
+) -> tuple[Ints, Floats]:
+    """The decision bars and targets of one window, which starts at bar `first` of the positions."""
+    positions, bars = shift.positions, market.full_bars
+    fills = market.later(bars, market.execution.bars_to_fill) - market.first
+    source = (first + fills - shift.shifts[:, None]) % len(positions.weights)
     # Nothing is bought before a symbol is first eligible: it may have no price or costs yet.
-    begun = np.logical_or.accumulate(study.eligible[: bars.stop, positions.columns])
-    set_on = np.where(begun[rows + bars.start], positions.set_on[source], -1)
+    begun = np.logical_or.accumulate(study.eligible[: market.last + 1, positions.columns])
+    set_on = np.where(begun[bars], positions.set_on[source], -1)
     changed = np.diff(set_on, axis=1, prepend=-1) != 0
-    draw, decision = np.nonzero(changed.any(axis=2))
-    weights = np.take_along_axis(positions.weights, set_on[draw, decision], axis=0)
-    target = np.full((len(draw), n_symbols), np.nan)
-    target[:, positions.columns] = np.where(changed[draw, decision], weights, np.nan)
-
-    rule = _Replay((), study.context(window, shift.cost_model))
-    rule.orders = Orders(draw, decision, target, keep_gross=False)
-    eligible, signal = study.eligible[rows + bars.start], np.zeros(len(shift.shifts), int)
-    no_scores = np.broadcast_to(np.nan, (1, *eligible.shape))
-    return simulate(
-        market, [Leg(rule, rows + bars.start, no_scores, signal, eligible)], len(signal)
-    )
+    weights = positions.weights[set_on, np.arange(len(positions.columns))]
+    targets = np.full((*source.shape, len(study.panel.symbols)), np.nan)
+    targets[..., positions.columns] = np.where(changed, weights, np.nan)
+    return bars, targets

@@ -16,7 +16,7 @@ def expressions_of(result: Result) -> list[Node]:
     """All that it computes, but for its models' features."""
     study, segments = result.simulation.study, result.schedule.segments
     scores = [signal.node for signal in signals_of(result) if isinstance(signal, Computed)]
-    sides = (n for one in segments for n in side_expressions(study, one.variants[0].portfolio))
+    sides = (n for one in segments for n in side_expressions(study, one.variants[0]))
     return list(dict.fromkeys([*scores, *sides]))
 
 

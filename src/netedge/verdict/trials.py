@@ -14,7 +14,7 @@ from netedge.backtest.study import Study
 from netedge.backtest.variants import Variant
 from netedge.config.grid import Choice
 from netedge.core.settings import Settings
-from netedge.costs.pricing import CostModel
+from netedge.execution.cost_model import CostModel
 from netedge.runtime.tasks import content_key
 from netedge.signals.signal import Fitted
 from netedge.stats.luck import Luck
@@ -35,12 +35,11 @@ class Identities:
 
     def __init__(self, study: Study) -> None:
         self._study = study
-        self._sides: dict[object, list[str]] = {}
         experiment, evaluation = study.experiment, study.experiment.evaluation
         self._market = content_key(
             self._content(experiment.data, "prices", "risk_free", "benchmark"),
             self._content(experiment.universe, "symbols", "exclude", "max_symbols", "where"),
-            self._content(experiment.execution),
+            (self._content(experiment.execution), self._content(experiment.account)),
             _traded(study),
             (len(study.folds), evaluation.val_size, evaluation.anchor, evaluation.holdout_start),
             evaluation.isolate_windows,
@@ -52,10 +51,8 @@ class Identities:
 
     def of_variant(self, variant: Variant, cost_model: CostModel) -> Keys:
         settings = variant.portfolio.in_effect()
-        own = trial_key(variant.signal.key, settings)
-        if (weighting := settings.get("weighting")) not in self._sides:
-            nodes = side_expressions(self._study, variant.portfolio)
-            self._sides[weighting] = [node.key for node in nodes]
+        own = trial_key(variant.signal.key, settings, variant.expressions)
+        sides = [node.key for node in side_expressions(self._study, variant)]
         models = [leaf.model for leaf in variant.signal.leaves if isinstance(leaf, Fitted)]
         seed = any(not model.solver for model in models) and self._study.experiment.seed
         costs = variant.portfolio.reads_costs and (
@@ -63,7 +60,7 @@ class Identities:
             cost_model.capital,
         )
         training = bool(models) and self._training
-        return trial_key(own, self._market, self._sides[weighting], training, seed, costs), own
+        return trial_key(own, self._market, sides, training, seed, costs), own
 
     def of_schedule(self, schedule: ParameterSchedule, cost_model: CostModel) -> Keys:
         """A strategy whose variant changes with the fold is one trial: that of its choices."""

@@ -16,6 +16,8 @@ from netedge.core.arrays import Bools, Floats, Ints, as_slice, slices
 from netedge.core.progress import Progress
 from netedge.data.joins import Joined
 from netedge.data.panel import Panel
+from netedge.data.sessions import cut_short
+from netedge.execution.reasons import END
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
@@ -105,7 +107,7 @@ def _cut_inputs(study: Study, stop: int) -> tuple[Any, ...]:
 
     def cut(value: Any) -> Any:
         if isinstance(value, Panel):
-            return value.window(range(stop))
+            return cut_short(value, stop, study.experiment.evaluation.calendar)
         if isinstance(value, Joined):
             return replace(
                 value, row=value.row[:stop], arrivals=value.arrivals[value.arrivals < stop]
@@ -153,15 +155,15 @@ def _changed_scores(whole: Simulation, part: Simulation) -> tuple[Ints, Bools]:
 def _changed_targets(whole: Simulation, part: Simulation) -> tuple[Ints, Bools]:
     """The weights after each fill, up to the bar before the last.
 
-    Telling a halt from an ending takes hindsight, which the ledger is allowed. So the comparison
+    Telling a halt from an ending takes hindsight, which the account is allowed. So the comparison
     stops where the cut makes it take a held symbol for the other.
     """
     stop = part.study.panel.n_bars - 1
-    for long, short in zip(whole.ledgers, part.ledgers, strict=False):
-        held = (long.fills.after != 0).any(axis=0)
-        ends = [np.minimum(one.market.cash_from, short.market.final_row) for one in (long, short)]
-        if (mistaken := held & (ends[0] != ends[1])).any():
-            stop = min(stop, short.market.bars.start + int(np.minimum(*ends)[mistaken].min()))
+    traded = np.unique(whole.log("fills")["symbol"]).astype(np.int64)
+    for long, short in zip(whole.windows, part.windows, strict=False):
+        markets = whole.study.market(long.bars), part.study.market(short.bars)
+        ends = [np.minimum(np.take(market.ends_on, traded), short.bars.stop) for market in markets]
+        stop = int(np.minimum(*ends)[ends[0] != ends[1]].min(initial=stop))
     fills = [_fills_before(simulation, stop) for simulation in (whole, part)]
     bars = np.union1d(fills[0][0], fills[1][0])
     weights = np.full((2, len(bars), len(part.study.panel.symbols)), np.nan)
@@ -172,12 +174,8 @@ def _changed_targets(whole: Simulation, part: Simulation) -> tuple[Ints, Bools]:
 
 def _fills_before(simulation: Simulation, stop: int) -> tuple[Ints, Floats]:
     """The bars on which it traded, and the weights after. A window's last exit is no target."""
-    bars, weights = [], []
-    for ledger in simulation.ledgers:
-        fills, market = ledger.fills, ledger.market
-        kept = ledger.changes.any(axis=1) & (
-            fills.row < min(market.final_row, stop - market.bars.start)
-        )
-        bars.append(fills.row[kept] + market.bars.start)
-        weights.append(fills.after[kept])
-    return np.concatenate(bars), np.concatenate(weights)
+    fills = simulation.log("fills")
+    bars = np.unique(fills["bar"][(fills["bar"] < stop) & (fills["reason"] != END)]).astype(
+        np.int64
+    )
+    return bars, simulation.holdings[np.searchsorted(simulation.bars, bars)]

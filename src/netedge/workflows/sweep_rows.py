@@ -1,7 +1,7 @@
 """One study's rows of a sweep. Each batch is reduced where it is traded, to a few figures a row."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from netedge.backtest.trading import Segment
 from netedge.backtest.tuning import resolve_grid
 from netedge.config.grid import Choice
 from netedge.config.sweep_grid import BPS, SweepGrid
-from netedge.costs.pricing import CostModel
+from netedge.execution.cost_model import CostModel
 from netedge.stats.overfitting import block_sums
 from netedge.verdict.trials import Identities, Keys, key_columns
 
@@ -64,7 +64,7 @@ class StudyRows:
         simulation = self._only_simulations.get(name) or self.runner.follow(
             schedule.segments, cost_model
         )
-        return Result(name, schedule, replace(simulation, cost_model=cost_model))
+        return Result(name, schedule, simulation)
 
     def of(self, name: str) -> Iterator[pl.DataFrame]:
         variations, shared = self._grid.strategies[name], self._grid.studies[self.number][0]
@@ -85,15 +85,17 @@ class StudyRows:
     def _alone(
         self, name: str, number: int, schedule: ParameterSchedule, levels: list[_Level]
     ) -> _Rows:
-        simulation = self.runner.follow(schedule.segments, levels[0].cost_model)
-        if any(level.number == self._grid.judged_level for level in levels):
+        simulations = [self.runner.follow(schedule.segments, level.cost_model) for level in levels]
+        for level, simulation in zip(levels, simulations, strict=True):
+            if level.number != self._grid.judged_level:
+                continue
             self._schedules[name, number] = ParameterSchedule(schedule.segments)
             if len(self._grid.strategies[name]) == 1:
                 self._only_simulations[name] = simulation
         return (
             [number],
             [self._identities.of_schedule(schedule, levels[0].cost_model)],
-            _priced(levels, simulation),
+            _priced(levels, *simulations),
         )
 
     def _fixed(self, name: str) -> Iterator[_Rows]:
@@ -108,18 +110,23 @@ class StudyRows:
                 yield self._alone(name, 0, ParameterSchedule((Segment(tuple(variants)),)), sharing)
                 continue
             spans, reduce = [runner.study.windows], partial(_priced, sharing)
-            for _, indices, rows in runner.measure(variants, spans, cost_model, reduce):
+            for _, indices, rows in runner.measure(
+                variants, spans, [level.cost_model for level in sharing], reduce
+            ):
                 keys = [
                     self._identities.of_variant(variants[index], cost_model) for index in indices
                 ]
                 yield [numbers[id(kept[index])] for index in indices], keys, rows
 
 
-def _priced(levels: Sequence[_Level], simulation: Simulation) -> pl.DataFrame:
+def _priced(levels: Sequence[_Level], *simulations: Simulation) -> pl.DataFrame:
     """The batch's rows at each level in turn."""
-    tables, span = [], range(simulation.bars[0], simulation.bars[-1] + 1)
-    for level in levels:
-        performance = replace(simulation, cost_model=level.cost_model).performance
+    tables = []
+    for level, simulation in zip(levels, simulations, strict=True):
+        performance, span = (
+            simulation.performance,
+            range(simulation.bars[0], simulation.bars[-1] + 1),
+        )
         sums = block_sums(performance.excess, simulation.bars, span)
         others = {key: value for key, value in level.choice.items() if key != BPS}
         fixed = {**others, "cost_bps": level.cost_model.costs.bps, "level": level.number}

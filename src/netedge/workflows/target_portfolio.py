@@ -9,15 +9,18 @@ from netedge.backtest.prepare import prepare, read_inputs, with_symbols_of
 from netedge.backtest.runner import Resources, Runner
 from netedge.backtest.schedule import Tuner
 from netedge.backtest.study import Study
-from netedge.backtest.trading import decisions_of, leg_of
+from netedge.backtest.trading import Asked, ask, decisions_of
 from netedge.backtest.variants import FLAT, Variant
 from netedge.config.experiment import Experiment
 from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
 from netedge.data.panel import DAY, Panel
+from netedge.execution.market import Market
+from netedge.execution.reasons import NAMES
+from netedge.execution.simulate import Accounts
 from netedge.folds.forward import carried_forward
-from netedge.ledger.simulate import Leg, simulate
+from netedge.portfolio.rule import Decisions
 from netedge.signals.signal import Imported
 
 
@@ -80,20 +83,18 @@ def target_at(
     """`following` is when the bar after the panel's last is due."""
     panel, progress, cost_model = study.panel, resources.progress, study.cost_model()
     bars = next((window.bars for window in study.windows if bar in window.bars), range(0))
-    market = study.market(bars).until(bar - bars.start) if bars else None
-    placed = np.flatnonzero((market.order_row >= 0) & ~market.thin) if market else np.zeros(0)
-    if not market or not placed.size:
+    full, delay = np.flatnonzero(~panel.thin[: bar + 1]), study.experiment.execution.delay
+    if not bars or len(full) <= delay or (decided := int(full[-1 - delay])) < bars.start:
         start = panel.when(bars.start if bars else study.folds[0].test.start)
         raise InputError(
             f"That bar is before the first order of the backtest's window, which starts on {start}."
             " Choose another with --as-of."
         )
-    decided = int(placed[-1]) + bars.start
 
     # Later folds need no fitting or tuning.
     begun = tuple(fold for fold in study.folds if fold.test.start <= decided)
     runner = Runner(replace(study, folds=begun), resources)
-    window, legs, scheduled = runner.study.windows[-1], [], False
+    window, asked, scheduled = runner.study.windows[-1], [], False
     with progress.stage("fitting"):
         schedule = Tuner(runner, cost_model).of(name)
         for segment in schedule.segments:
@@ -103,34 +104,55 @@ def target_at(
                 due = segment.own(np.union1d(due, [decided]))
             if (due := due[due <= decided]).size:
                 fits = runner.fit(segment.variants, [window.folds_within(segment.bars)])
-                legs.append(leg_of(study, segment.variants, window, due, cost_model, fits)[0])
+                asked.append(ask(study, segment.variants, window, due, [cost_model], fits))
     variant = schedule.variant(len(begun) - 1)
     if scheduled or rebalance_now:
-        _check_scores(study, variant, legs[-1], bar, progress)
+        _check_scores(study, variant, asked[-1].decisions, bar, progress)
     with progress.stage("simulating"):
-        ledger = simulate(market, legs, 1)
-
-    fills = ledger.fills
-    own = np.flatnonzero(fills.row[:-1] == market.fill_row[int(placed[-1])])
-    changed = np.asarray(ledger.changes[own].any(axis=0))
-    events = [
-        (events.kind, None if events.column is None else int(events.column[index]))
-        for events in ledger.events
-        for index in np.flatnonzero(events.bar == decided)
-    ]
-    weights = fills.after[-1]
+        weights, changed, events = _filled_on_paper(study, bars, bar, asked)
     return TargetPortfolio(
         bar, decided, scheduled, variant, len(begun) - 1, weights, changed, events
     )
 
 
-def _check_scores(study: Study, variant: Variant, leg: Leg, bar: int, progress: Progress) -> None:
+def _filled_on_paper(
+    study: Study, bars: range, bar: int, asked: list[Asked]
+) -> tuple[Floats, Bools, list[tuple[str, int | None]]]:
+    """Trade up to this close, and fill its orders there. Gives the last fields of the target."""
+    panel, execution, cost_model = study.panel, study.experiment.execution, study.cost_model()
+    market = Market(panel, bars, execution, study.risk_free, study.dataset.suspended)
+    market.last_order_bar = bar  # since later bars will come, whether or not the data has them
+    capital = np.array([[cost_model.capital]])
+    accounts = Accounts(market, [cost_model], capital, study.account_terms(holdings_every=1))
+    for one in asked:
+        accounts.follow_rule(one.rule, one.decisions)
+    (loop,) = accounts.loops
+    loop.run_until(bar)
+    account, changed = loop.account, np.zeros(len(panel.symbols), bool)
+    before = np.array(account.positions.units)
+    if account.equity > 0:
+        loop.decide()
+        loop.broker.fill_market_orders()
+        changed = before != account.positions.units
+    weights = np.multiply(account.positions.units, account.positions.mark) / (account.equity or 1)
+
+    noted = account.records.events.table()
+    now = zip(*(noted[name][noted["bar"] == bar] for name in ("reason", "symbol")), strict=True)
+    events: list[tuple[str, int | None]] = [(NAMES[int(why)], int(symbol)) for why, symbol in now]
+    decided = market.later(np.array([bar]), -execution.delay)[0]
+    events += [(one.kind, None) for one in accounts.rule_events if decided in one.bar]
+    return weights, changed, events
+
+
+def _check_scores(
+    study: Study, variant: Variant, asked: Decisions, bar: int, progress: Progress
+) -> None:
     """A file that was not brought up to date must not read as an order to sell everything."""
     unscored = variant is not FLAT and variant.portfolio.needs_scores
-    unscored = unscored and bool(np.isnan(leg.scores[:, -1]).all())
-    if not unscored and leg.eligible[-1].any():
+    unscored = unscored and bool(np.isnan(asked.scores[:, -1]).all())
+    if not unscored and asked.eligible[-1].any():
         return
-    message = f"No symbol is eligible and has a score on {study.panel.when(leg.bars[-1])}"
+    message = f"No symbol is eligible and has a score on {study.panel.when(asked.bars[-1])}"
     files = [s.predictions.source.path for s in variant.signal.leaves if isinstance(s, Imported)]
     files += [joined.source.path for joined in study.inputs.features]
     if files and bar == study.panel.n_bars - 1:

@@ -93,7 +93,9 @@ def _evaluated(dataset: Dataset, expression: str, key: str) -> tuple[Floats, lis
         raise ConfigError(Problem(("events", key), str(error))) from None
     read = {node.options[0] for node in nodes if node.operator == COLUMN}
     files = [file for file in dataset.inputs.features if read & set(file.columns)]
-    return dataset.values(expression, range(dataset.panel.n_bars)), files
+    bars = range(dataset.panel.n_bars)
+    root = dataset.catalog.parse(expression)
+    return dataset.scorer.engine(bars).grids([root], np.arange(len(bars)))[0], files
 
 
 def _is_new(file: Joined) -> Bools:

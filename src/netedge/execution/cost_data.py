@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from netedge.config.costs import Costs
 from netedge.core.arrays import Floats
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.core.progress import Warn
 from netedge.core.settings import Settings
-from netedge.costs.pricing import CostModel, illiquidity, latest
 from netedge.data.panel import Panel
 from netedge.data.readers.files import fingerprint
 from netedge.data.settings import sources_in
 from netedge.data.sources.cost_files import read_funding, read_spreads
+from netedge.execution.cost_model import CostModel, illiquidity, latest
+from netedge.execution.cost_settings import Costs
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError

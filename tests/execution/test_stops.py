@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.ledger.by_hand import ledger_by_hand
+from tests.execution.by_hand import ledger_by_hand
 from tests.portfolio.trading import market, traded
 from tests.support import backtest, long_table
 

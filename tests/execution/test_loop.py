@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from netedge.portfolio.settings import RULES
-from tests.ledger.by_hand import ledger_by_hand
+from tests.execution.by_hand import ledger_by_hand
 from tests.portfolio.trading import traded as trade
 from tests.support import backtest, long_table, random_closes, rows_of, saved, summary_of
 

@@ -1,22 +1,23 @@
 """One level of costs, with the market data that its terms read."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Floats, divide, forward_fill
-from netedge.costs.settings import CostRates
+from netedge.core.errors import ConfigError, Problem
 from netedge.data.panel import Panel
+from netedge.execution.cost_settings import Costs
 
 
 @dataclass(frozen=True, eq=False)
 class CostModel:
     """Grids are (bars, symbols), as known at each close. They are None for terms not asked for."""
 
-    costs: CostRates
+    costs: Costs
     capital: float
+    """Starting equity. It is here because a sweep varies it as it does costs."""
     panel: Panel
     periods_per_year: float
     half_spread_bps: Floats | None = None
@@ -25,10 +26,18 @@ class CostModel:
     funding: Floats | None = None
     """What longs pay within each bar."""
 
-    @cached_property
-    def share_price(self) -> Floats:
-        """The latest unadjusted close."""
-        return latest(self.panel.fields["raw_close"])
+    def missing_data(self, term: str, bar: int, symbol: int) -> ConfigError:
+        spread = "spreads" if self.costs.spreads else "half_spread_bps"
+        key = {"spread": spread, "borrow": "borrow_bps"}.get(term, term)
+        where = f"{self.panel.symbols[symbol]} on {self.panel.when(bar)}"
+        cure = "Give one, or leave the symbol out with universe.exclude or universe.where."
+        if key == "impact":
+            cure = (
+                "It takes two earlier returns and some volume. Trade only what has them: "
+                'universe: {where: "lag(close, 2) > 0 and volume > 0"}'
+            )
+        message = f"no figure for {where}, where it is needed. {cure}"
+        return ConfigError(Problem(("costs", key), message))
 
 
 def illiquidity(panel: Panel, window: int) -> Floats:

@@ -1,1 +1,0 @@
-"""What trading costs, as a share of equity."""

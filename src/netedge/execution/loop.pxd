@@ -1,0 +1,36 @@
+cimport cython
+
+from netedge.execution.account cimport Account
+from netedge.execution.broker cimport Broker
+from netedge.execution.market cimport Market, index
+from netedge.execution.placing cimport Placer
+
+cdef int END, RUIN
+cdef double _TOO_RICH
+cdef index _WORTH_A_THREAD
+
+
+@cython.final
+cdef class Loop:
+    cdef readonly Broker broker
+    cdef readonly Account account
+    cdef Market market
+    cdef Placer placer
+    cdef const double[:] deposits
+    cdef index variant, decision, bar
+    cdef readonly index overdrawn_on, overflowed_on
+    cdef bint awaits_decision
+
+    cpdef follow(self, Placer placer, index variant)
+    cpdef run_until(self, index stop)
+    cdef void _run_until(self, index stop) noexcept nogil
+    cdef void _at_the_open(self) noexcept nogil
+    cdef void _within_the_bar(self) noexcept nogil
+    cdef void _at_the_close(self, bint is_full) noexcept nogil
+    @cython.locals(has_more=bint)
+    cpdef void decide(self) noexcept nogil
+    cdef void _end_bar(self) noexcept nogil
+    cdef void _deposit(self, double amount) noexcept nogil
+    cdef bint _has_resting_stops(self) noexcept nogil
+    cdef index _after_delay(self) noexcept nogil
+    cpdef void write_weights(self, double[:] weights) noexcept nogil

@@ -1,1 +1,0 @@
-"""Holdings through time: fills, drift, gaps, trades and gross returns."""

@@ -1,0 +1,88 @@
+"""The rule of a strategy with `entry`: conditions open and close positions, within some slots."""
+
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from netedge.core.arrays import Bools
+from netedge.core.settings import Settings
+from netedge.portfolio.answers import Entries
+from netedge.portfolio.rule import Book, Decisions, Rule
+from netedge.portfolio.rule_settings import GrossKeys, RuleSettings
+from netedge.portfolio.stops import Positive
+
+CONDITIONS = ("entry", "exit", "short_entry", "short_exit")
+"""The strategy's keys that this rule reads."""
+
+
+class EntryKeys(Settings):
+    size: Positive | None = Field(
+        None,
+        description="The share of equity that an entry buys: a number or an expression. "
+        "Default: 1 / `n`.",
+    )
+    limit: Positive | None = Field(
+        None, description="Enter at this price or better, such as `close * 0.99`."
+    )
+    stop_entry: Positive | None = Field(
+        None, description="Enter once the price reaches this, such as `max(high, 20)`."
+    )
+    good_for: int = Field(
+        1, ge=1, le=10**9, description="The bars for which a `limit` or `stop_entry` order waits."
+    )
+
+
+class EntrySettings(EntryKeys, GrossKeys, RuleSettings):
+    n: int | None = None
+
+    default_rebalance: ClassVar[str] = "every_bar"
+    trades_by_symbol: ClassVar[bool] = True
+
+    @property
+    def needs_scores(self) -> bool:
+        return False
+
+    @property
+    def kind(self) -> Literal["market", "limit", "stop_entry"]:
+        return "limit" if self.limit else "stop_entry" if self.stop_entry else "market"
+
+    def at_cost(self, bps: float) -> Self:
+        if self.limit and self.stop_entry:
+            raise ValueError("expected limit or stop_entry, not both")
+        return self
+
+
+class EntriesAndExits(Rule[EntrySettings]):
+    description = "What `entry` opens and `exit` closes. It is the rule of a strategy with `entry`."
+    settings = EntrySettings
+    answers = Entries
+
+    def decide(self, decisions: Decisions, book: Book | None) -> Entries:
+        shape, kind = (len(self.variants), *decisions.priced.shape), self.variants[0].kind
+
+        def holds(key: str) -> Bools:
+            values = decisions.values.get(key)
+            return np.zeros((1, 1, 1), bool) if values is None else (values > 0) | (values < 0)
+
+        exits_long, exits_short = holds("exit"), holds("short_exit")
+        longs, shorts = holds("entry") & ~exits_long, holds("short_entry") & ~exits_short
+        enters = longs.view(np.int8) - shorts.view(np.int8)  # both at once say nothing
+        for key in decisions.values.keys() & {"size", "limit", "stop_entry"}:
+            enters = enters * (decisions.values[key] > 0)
+
+        slots = self.optional("n")
+        if slots is None:
+            slots = np.maximum(np.count_nonzero(decisions.eligible, axis=1), 1.0)[None, :, None]
+        return Entries(
+            enters=np.broadcast_to(enters, shape),
+            exits_long=np.broadcast_to(exits_long, shape),
+            exits_short=np.broadcast_to(exits_short, shape),
+            ineligible=decisions.priced & ~decisions.eligible,
+            priority=np.broadcast_to(decisions.for_variants(decisions.scores), shape),
+            slots=np.broadcast_to(slots[..., 0].astype(np.int64), shape[:2]),
+            size=self.grid("size", decisions, 1 / slots),
+            kind=kind,
+            level=self.grid(kind, decisions, np.nan),
+            good_for=np.array([variant.good_for for variant in self.variants], np.int64),
+        )

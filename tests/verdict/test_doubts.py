@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from netedge.verdict.rescaling import with_units
-from tests.support import backtest, long_table, saved, study_of
+from netedge.workflows.factors import screen
+from netedge.workflows.options import Options
+from tests.support import backtest, config_of, long_table, saved, study_of
 from tests.verdict.markets import BARS, STATED, closes, doubted, noise, planted, verdict_on
 
 AT_ONCE = {"execution": {"fill": "same_close"}, "portfolio": {"n": 2, "rebalance": 1}}
@@ -181,3 +183,18 @@ def test_what_is_taken_to_have_no_unit_is_unchanged_by_rescaling():
         values = (one.values(text, range(60)) for one in (before, after))
         assert np.allclose(*values, equal_nan=True) != has_unit
         assert bool(with_units([before.catalog.parse(text)])) == has_unit
+
+
+def test_the_best_of_many_screened_features_cannot_be_judged_together():
+    rng = np.random.default_rng(9)
+    columns = {f"f{n}": rng.normal(size=(BARS // 20, 8)).repeat(20, axis=0) for n in range(20)}
+    lift = np.roll(sum(columns[f"f{n}"] for n in range(3)), 1, axis=0)
+    prices = long_table(close=closes(noise(9, 8) + 0.0004 * lift))
+    sections = STATED | {"data": {"risk_free": 0, "features": saved(long_table(**columns))}}
+    early = {"early": {"score": "f0 + f1"}}
+    backtest(prices, early, **sections)
+    screen(config_of(prices, early, **sections), Options(), split="all")
+    strategies = early | {"picked": {"score": "f0 + f1 + f2"}, "one": {"score": "f0"}}
+    found = backtest(prices, strategies, **sections).verdict
+    assert (found["n_trials"], found["screened_features"]) == (23, 20)
+    assert [doubted(one) for one in found["strategies"]] == [[], ["screened_features"], []]

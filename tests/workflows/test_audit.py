@@ -130,6 +130,15 @@ def test_short_honest_samples_raise_nothing(seed):
     assert not found(long_table(close=close), {"s": {"score": "f0"}}, data=data, evaluation={})
 
 
+@pytest.mark.parametrize(("symbols", "is_leak"), [(6, False), (60, True)])
+def test_an_ic_that_a_few_symbols_can_honestly_have(symbols, is_leak):
+    signal = np.random.default_rng(0).normal(size=(60, symbols)).repeat(21, axis=0)
+    close = random_closes(1, 1260, symbols) * np.exp(0.0032 * moved(signal, -1).cumsum(axis=0))
+    result = backtest(long_table(close=close, z=signal), {"s": {"score": "z"}}, portfolio={"n": 2})
+    assert result.table("summary")["ic_mean"][0] > 0.22
+    assert result.manifest["outcomes"] == {"cannot judge" if is_leak else "pass": 1}
+
+
 def test_an_estimator_that_reads_its_whole_test_window_is_caught():
     Path("peek.py").write_text(
         "class Peek:\n"

@@ -19,18 +19,29 @@ from netedge.stats.bootstrap import resampled_sharpe_differences
 from netedge.stats.inference import overlap
 from netedge.stats.significance import SIGNIFICANCE, CosineTest
 from netedge.verdict.checks import Check, beside, p_text, status_of
-from netedge.verdict.permutation import has_cross_section
+from netedge.verdict.permutation import has_cross_section, solves
 
 CONFIDENCE = 0.95
 _USUAL_T = 2.0
+_MOST_SOLVED_WEIGHTS = 1_000
 
 
 def _undefined(name: str, threshold: float, why: str) -> Check:
     return Check(name, "not enough evidence", None, threshold, why)
 
 
-def no_skill_not_run() -> Check:
-    return Check("random", "not run", None, CONFIDENCE, "Not run here; bt audit runs it.")
+def no_skill_not_run(result: Result) -> Check:
+    text = "Not run here; bt audit runs it."
+    if is_too_slow_to_draw(result):
+        text = "Not run, since each draw would go through the optimiser again."
+    return Check("random", "not run", None, CONFIDENCE, text)
+
+
+def is_too_slow_to_draw(result: Result) -> bool:
+    """Each draw through a solver costs as much as the run, for a figure that decides nothing."""
+    simulation = result.simulation
+    weights = len(simulation.decisions) * len(simulation.study.panel.symbols)
+    return solves(result) and weights > _MOST_SOLVED_WEIGHTS
 
 
 def has_baseline(result: Result) -> bool:

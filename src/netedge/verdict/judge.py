@@ -72,8 +72,8 @@ def judge(case: Case, history: TrialHistory, *, thorough: bool = False) -> Verdi
     else:
         outcome = "not enough evidence"
 
-    draws, random = None, diagnostics.no_skill_not_run()
-    if thorough:
+    draws, random = None, diagnostics.no_skill_not_run(result)
+    if thorough and not diagnostics.is_too_slow_to_draw(result):
         if diagnostics.has_baseline(result):
             draws = no_skill_draws(case.runner, result, case.cost_model)
         random = diagnostics.beats_no_skill(result, draws)

@@ -28,7 +28,7 @@ from netedge.verdict.reads import nodes_of, signals_of
 _LEAST_BARS = 12
 _FEW_BARS = 5  # a series that is stamped up to so many bars early shows it in their return
 # A few symbols over a month are few bets, and can honestly have an IC that many could not.
-_IMPLAUSIBLE_RATIO = 4.0
+_IMPLAUSIBLE_RATIO, _IMPLAUSIBLE_EACH_TIME = 5.0, 1.3
 _NEVER_HONEST = 0.7
 _QUICK_CELLS, _THOROUGH_CELLS = 4_000, 100_000
 _SMALL_FILE_CELLS = 2_000_000
@@ -193,21 +193,25 @@ class _ForwardReturns:
         measure, bets = (_across, width - 1) if is_across else (_along, width if varies else 1)
         measured = []
         for against, (future, horizon) in self._futures.items():
-            spanned, of_level = overlap(self.bars, horizon), 1.0
+            spanned = overlap(self.bars, horizon)
             for form, series in forms.items():
                 ic, t = measure(series, future, spanned)
-                # An honest series says less by its change than by its level.
-                is_odd = abs(ic) > of_level or _is_too_good(ic, bets * self._a_year / horizon)
-                is_leak = is_odd and abs(ic) > IMPLAUSIBLE and abs(t) >= LEAST_T
+                is_leak = abs(ic) > IMPLAUSIBLE and abs(t) >= LEAST_T
+                if is_leak and not _is_too_good(ic, bets, self._a_year / horizon):
+                    # Where an honest series moves, it says less by its change than by its level.
+                    moved = np.where(series != 0, level, np.nan)
+                    is_leak = form == "change" and abs(ic) > abs(measure(moved, future, spanned)[0])
                 measured.append(LeakageIC(kind, name, form, against, ic, t, strategies, is_leak))
-                of_level = abs(ic)
         known = [one for one in measured if not math.isnan(one.ic)]
         return sorted(known, key=lambda one: (one.is_implausible, abs(one.ic)))[-1:]
 
 
-def _is_too_good(ic: float, bets_a_year: float) -> bool:
+def _is_too_good(ic: float, bets: int, times_a_year: float) -> bool:
     """By the information ratio that it implies, after Grinold's fundamental law."""
-    return abs(ic) > _NEVER_HONEST or ic**2 * bets_a_year > _IMPLAUSIBLE_RATIO**2 * (1 - ic**2)
+    if abs(ic) > _NEVER_HONEST:
+        return True
+    each_time = abs(ic) * math.sqrt(bets / (1 - ic**2))
+    return each_time > _IMPLAUSIBLE_EACH_TIME or each_time * times_a_year**0.5 > _IMPLAUSIBLE_RATIO
 
 
 def _growth(price: Floats, starts: Ints, ends: Ints) -> Floats:

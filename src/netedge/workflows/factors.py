@@ -14,6 +14,7 @@ from netedge.config.load import Override, located
 from netedge.config.research import section_overrides
 from netedge.config.screening import PanelScreening, load_screening
 from netedge.store.run import Run
+from netedge.verdict.screened import screened_history
 from netedge.workflows.options import Options, resources_for
 from netedge.workflows.publish import input_tables, publish
 
@@ -44,8 +45,11 @@ def screen(
 
             with progress.stage("fitting"):
                 tables |= model_tables(sample, resources)
-    tables |= input_tables(config)
-    return publish("factors", sample.config.written_out(), tables, _facts(sample), options)
+    facts = _facts(sample)
+    target = facts["screening"]["target"]
+    history = screened_history(options.trial_log(), sample, tables["factors"], target)
+    tables |= input_tables(config) | history.tables
+    return publish("factors", sample.config.written_out(), tables, facts | history.facts, options)
 
 
 def _facts(sample: ScreeningSample) -> dict[str, Any]:

@@ -182,7 +182,7 @@ SHIPPED = sorted(
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_shipped_configs_raise_nothing(name, monkeypatch):
-    monkeypatch.setattr("netedge.verdict.permutation.DRAWS", 4)
+    monkeypatch.setattr("netedge.verdict.diagnostics.DRAWS", 4)
     monkeypatch.setattr("netedge.verdict.permutation._SOLVED_DRAWS", 1)
     monkeypatch.setattr("netedge.verdict.truncation.CUTS", 1)
     smaller = [] if name == "thresholds.yaml" else ["--max-symbols", 12, "--max-folds", 1]

@@ -106,7 +106,9 @@ class TrialCount:
         groups = [
             tries
             for part in rows.partition_by("period", "first_period", "length")
-            for tries in Tries.grouped(*part.row(0)[:2], unpacked(part["series"].to_list()))
+            for tries in Tries.grouped(
+                part["period"][0], part["first_period"][0], unpacked(part["series"].to_list())
+            )
         ]
         # A feature is ranked by the size of its IC, and may then be used with either sign.
         return Luck.of(groups, self.without_series + self.screened)

@@ -19,11 +19,12 @@ from netedge.stats.bootstrap import resampled_sharpe_differences
 from netedge.stats.inference import overlap
 from netedge.stats.significance import SIGNIFICANCE, CosineTest
 from netedge.verdict.checks import Check, beside, p_text, status_of
-from netedge.verdict.permutation import has_cross_section, solves
+from netedge.verdict.permutation import DRAWS, has_cross_section, permutes_scores, solves
 
 CONFIDENCE = 0.95
 _USUAL_T = 2.0
 _MOST_SOLVED_WEIGHTS = 1_000
+_DRAWN_CELLS, _FEWEST_DRAWS = 30_000_000, 20
 
 
 def _undefined(name: str, threshold: float, why: str) -> Check:
@@ -44,9 +45,15 @@ def is_too_slow_to_draw(result: Result) -> bool:
     return solves(result) and weights > _MOST_SOLVED_WEIGHTS
 
 
+def draws_for(result: Result) -> int:
+    """Fewer for a large job. To beat all of the fewest is still a test at 5%."""
+    cells = len(result.simulation.bars) * len(result.simulation.study.panel.symbols)
+    return min(max(_DRAWN_CELLS // cells, _FEWEST_DRAWS), DRAWS)
+
+
 def has_baseline(result: Result) -> bool:
     simulation = result.simulation
-    ranks_nothing = has_cross_section(simulation) and np.isnan(simulation.scores).all()
+    ranks_nothing = permutes_scores(result) and np.isnan(simulation.scores).all()
     return bool(simulation.traded.any() and not ranks_nothing)
 
 
@@ -102,7 +109,7 @@ def beats_no_skill(result: Result, draws: pl.DataFrame | None) -> Check:
     theirs = np.where(draws["ruined"], -np.inf, draws["sharpe_net"].fill_null(0))
     ties = np.isclose(theirs, sharpe, rtol=0, atol=1e-9)
     share = float(np.where(ties, 0.5, theirs < sharpe).mean())
-    what = "random rankings" if has_cross_section(result.simulation) else "shifts in time"
+    what = "random rankings" if permutes_scores(result) else "shifts in time"
     turnover = float(np.median(draws["ann_turnover"].to_numpy()))
     median = float(np.median(theirs))
     typical = f"their median {number(median)}" if median > -math.inf else "most of them ruined"

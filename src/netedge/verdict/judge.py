@@ -75,7 +75,9 @@ def judge(case: Case, history: TrialHistory, *, thorough: bool = False) -> Verdi
     draws, random = None, diagnostics.no_skill_not_run(result)
     if thorough and not diagnostics.is_too_slow_to_draw(result):
         if diagnostics.has_baseline(result):
-            draws = no_skill_draws(case.runner, result, case.cost_model)
+            draws = no_skill_draws(
+                case.runner, result, case.cost_model, diagnostics.draws_for(result)
+            )
         random = diagnostics.beats_no_skill(result, draws)
     dsr = deflated_sharpe(residual_moments(result.performance), trial_count)[0]
     made = [

@@ -33,6 +33,28 @@ _FUNDS = [
 ]
 
 
+# By the year: the volatility that comes from stocks, from interest rates, from commodities and from
+# the fund itself; and its drift.
+_NAMED_FUNDS = {
+    "SPY": (0.17, 0.0, 0.0, 0.02, 0.08),
+    "QQQ": (0.19, 0.0, 0.0, 0.08, 0.08),
+    "IWM": (0.20, 0.0, 0.0, 0.09, 0.08),
+    "EFA": (0.16, 0.0, 0.03, 0.09, 0.08),
+    "VWO": (0.18, 0.0, 0.05, 0.13, 0.08),
+    "EWA": (0.18, 0.0, 0.08, 0.10, 0.08),
+    "EWC": (0.16, 0.0, 0.08, 0.08, 0.08),
+    "VNQ": (0.17, 0.04, 0.0, 0.14, 0.08),
+    "TLT": (-0.03, 0.13, 0.0, 0.03, 0.04),
+    "IEF": (-0.01, 0.06, 0.0, 0.01, 0.03),
+    "LQD": (0.02, 0.06, 0.0, 0.03, 0.04),
+    "AGG": (0.0, 0.04, 0.0, 0.01, 0.03),
+    "SHY": (0.0, 0.012, 0.0, 0.005, 0.02),
+    "BIL": (0.0, 0.0, 0.0, 0.003, 0.015),
+    "GLD": (0.0, 0.03, 0.06, 0.15, 0.04),
+    "DBC": (0.06, 0.0, 0.16, 0.05, 0.03),
+}
+
+
 def _persistent(rng: np.random.Generator, shape: tuple[int, int], half_life: float) -> Floats:
     """Gaussian AR(1) paths of unit variance."""
     keep = 0.5 ** (1 / half_life)
@@ -80,11 +102,15 @@ def _days(first: str, stop: str) -> Times:
     return np.arange(np.datetime64(first), np.datetime64(stop))
 
 
+def _weekdays() -> Times:
+    days = _days("2006-01-01", "2026-01-01")
+    return days[np.is_busday(days, holidays=[f"{year}-01-01" for year in range(2006, 2026)])]
+
+
 def _etfs() -> pl.DataFrame:
     """100 funds on weekdays, 2006 to 2025: 25 list late and 6 close."""
     rng = np.random.default_rng(2006)
-    days = _days("2006-01-01", "2026-01-01")
-    days = days[np.is_busday(days, holidays=[f"{year}-01-01" for year in range(2006, 2026)])]
+    days = _weekdays()
     bars, funds = len(days), len(_FUNDS)
     kind = np.array([list(_CLASSES).index(name) for _, name in _FUNDS])
     beta, class_vol, own_vol, drift = np.array([row[2:] for row in _CLASSES.values()])[kind].T
@@ -111,6 +137,15 @@ def _etf_groups() -> pl.DataFrame:
     return pl.DataFrame(_FUNDS, schema=["symbol", "asset_class"], orient="row")
 
 
+def _funds() -> pl.DataFrame:
+    """Random walks under real tickers, for configs that name their symbols. None is predictable."""
+    rng, days = np.random.default_rng(1993), _weekdays()
+    *shared, own, drift = np.array(list(_NAMED_FUNDS.values())).T
+    shocks = _shocks(rng, len(days), len(shared) + len(own)) / np.sqrt(252)
+    returns = shocks[:, : len(shared)] @ shared + own * shocks[:, len(shared) :]
+    return _ohlcv(rng, days, list(_NAMED_FUNDS), returns + drift / 252 - returns.var(axis=0) / 2)
+
+
 def _coin() -> pl.DataFrame:
     """One asset, every day from 2018 to 2025, at 65% volatility with slow swings in its drift."""
     rng = np.random.default_rng(2018)
@@ -132,10 +167,20 @@ def _coin_predictions() -> pl.DataFrame:
     return table.select("timestamp", "symbol", score=pl.Series(0.1**2 * (ahead + noise)))
 
 
+def _coin_funding() -> pl.DataFrame:
+    """A payment every eight hours, which wanders around 0.01% of the position."""
+    first, last = _coin()["timestamp"].to_numpy()[[0, -1]]
+    times = np.arange(first, last + 1, np.timedelta64(8, "h")).astype("datetime64[us]")
+    wander = _persistent(np.random.default_rng(2020), (len(times), 1), 30)[:, 0]
+    return pl.DataFrame({"timestamp": times, "symbol": "COIN.SIM", "rate": 0.0001 * (1 + wander)})
+
+
 SIMULATED: dict[str, Callable[[], pl.DataFrame]] = {
     "etfs": _etfs,
     "etf_groups": _etf_groups,
+    "funds": _funds,
     "coin": _coin,
+    "coin_funding": _coin_funding,
     "coin_predictions": _coin_predictions,
     "characteristics": characteristics,
 }

@@ -180,7 +180,8 @@ def test_what_is_taken_to_have_no_unit_is_unchanged_by_rescaling():
         "ret(close + 1, 2)": True,
         "std(volume, 5)": True,
     }.items():
-        values = (one.values(text, range(60)) for one in (before, after))
+        engines = (one.scorer.engine(range(60)) for one in (before, after))
+        values = (one.grids([before.catalog.parse(text)], np.arange(60)) for one in engines)
         assert np.allclose(*values, equal_nan=True) != has_unit
         assert bool(with_units([before.catalog.parse(text)])) == has_unit
 

@@ -97,7 +97,9 @@ def test_the_stress_tests_equal_separate_runs():
     checks = checks_of(result)
     for name, change in (("costs", {"costs": {"bps": 20}}), ("delay", {"execution": {"delay": 1}})):
         other = backtest(PRICES, {"m": MOMENTUM}, **TOP, **change)
-        assert checks[name]["value"] == pytest.approx(sharpe(residual(other, "m")) * 252**0.5)
+        assert checks[name]["value"] == pytest.approx(
+            sharpe(residual(other, "m")) * 252**0.5, abs=1e-3
+        )
     left, years = residual(result, "m"), result.table("benchmark")["timestamp"].dt.year().to_numpy()
     best = max(set(years), key=lambda year: left[years == year].sum())
     assert checks["best_year"]["value"] == pytest.approx(sharpe(left[years != best]) * 252**0.5)

@@ -41,6 +41,7 @@ offsets, and names that trial. A feature that `bt factors` ranked has no `varian
 hold the hedged returns, as `Periods.packed` gives them."""
 FINGERPRINT_SCHEMA = pl.Schema({"period": pl.Int64(), "mark": pl.UInt64()})
 
+_SAME_SHARPE = 0.002  # format 1 booked costs a little differently
 _SERIES = ["period", "first_period", "series"]
 """Runs of format 1 lack these."""
 
@@ -132,11 +133,12 @@ class TrialCount:
 
 
 def _with_later_keys(rows: pl.DataFrame) -> pl.DataFrame:
-    """Keys differ between releases, so a trial of format 1 is also known by its Sharpe ratio."""
-    sharpe, is_old = pl.col("sharpe_net").round(9), pl.col("period").is_null()
-    later = pl.col("trial").filter(~is_old).first().over(sharpe)
-    renamed = pl.when(is_old & sharpe.is_finite()).then(later)
-    return rows.with_columns(trial=renamed.fill_null(pl.col("trial")))
+    """Keys differ between releases, so a trial of format 1 is also known by name and result."""
+    is_old, names = pl.col("period").is_null(), ["strategy", "settings"]
+    shown = rows.drop_nulls("sharpe_net")["trial", *names, "sharpe_net", "period"]
+    same = shown.filter(is_old).join(shown.filter(~is_old), names, suffix="_later")
+    same = same.filter((pl.col("sharpe_net") - pl.col("sharpe_net_later")).abs() < _SAME_SHARPE)
+    return rows.with_columns(pl.col("trial").replace(dict(same["trial", "trial_later"].rows())))
 
 
 def _with_grids_picked_from(trials: pl.DataFrame, grids: pl.DataFrame) -> pl.DataFrame:

@@ -165,7 +165,7 @@ def test_one_assets_positions_are_shifted_round_in_time():
     result = audited(long_table(fwd_ret=ahead), {"p": strategy}, costs={"bps": 0})
     position = np.append(position, 0)
     shifted = (np.roll(position, shift)[:-1] for shift in range(1, 41))
-    by_hand = [sharpe(np.append(0, held * ahead)) * 252**0.5 for held in shifted]
+    by_hand = [sharpe(held * ahead) * 252**0.5 for held in shifted]
     draws = result.table("baseline")["sharpe_net"].to_numpy()
     assert np.isclose(draws[:, None], by_hand).any(axis=1).all()
     assert len(set(draws.round(9))) > 30

@@ -24,7 +24,8 @@ def check_data(study: Study, results: Sequence[Result], warn: Warn) -> None:
     findings = study.dataset.price_issues
     for finding in findings:
         if not len(finding.bars):
-            warn(f"{finding.title}. {finding.advice}")
+            if not study.experiment.universe.complete:
+                warn(f"{finding.title}. {finding.advice}")
         elif finding.is_fault:
             cases = _cases(finding, panel)
             warn(f"{finding.title}: {_listed(cases, len(finding.bars))}. See bt check.")

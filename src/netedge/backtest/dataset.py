@@ -134,7 +134,8 @@ def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
     narrowed = bool(experiment.universe.symbols or experiment.universe.max_symbols)
     weights = {
         source: read_weights(source, inputs.panel, warn, narrowed=narrowed)
-        for source in {s.weights: None for s in experiment.strategies.values() if s.weights}
+        for source in dict.fromkeys(s.weights_file for s in experiment.strategies.values())
+        if source
     }
     factors = experiment.scorecard.factor_file
     files = filter(None, (*sources, *weights, factors))

@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 
+from netedge.backtest.allocation import by_symbol, check_symbols
 from netedge.backtest.study import Study
 from netedge.config.feature_sets import read_sets
 from netedge.config.strategy import PredictionsSource, Strategy, expression_key
@@ -99,6 +101,8 @@ class Resolver:
             raise ConfigError(Problem((*key, kind), message))
         if neutral := getattr(portfolio, "neutral", None):
             self._group(neutral, (*key, "neutral"))
+        if cash := getattr(portfolio, "cash_symbol", None):
+            check_symbols(self._study.inputs, {(*key, "cash_symbol"): cash})
         if isinstance(portfolio, TargetSettings) and portfolio.max_group_weight:
             group = self._group(portfolio.group or neutral, (*key, "group"))
             portfolio = portfolio.model_copy(update={"group": group})
@@ -176,7 +180,9 @@ class Resolver:
             return self._imported(
                 source, study.dataset.predictions.get(source), (*key, "predictions")
             )
-        if file := strategy.weights:
+        if strategy.allocation:
+            return self._allocation(strategy, (*key, "weights"))
+        if file := strategy.weights_file:
             signal = self._imported(file, study.dataset.weights.get(file), (*key, "weights"))
             if file not in self._checked_weights:  # once, and not for each variant of a grid
                 self._checked_weights.add(file)
@@ -193,6 +199,26 @@ class Resolver:
             )
             return Blended(content_key([(part.key, weight) for part, weight in parts]), parts)
         return NO_SIGNAL
+
+    def _allocation(self, strategy: Strategy, key: Key) -> Computed:
+        check_symbols(
+            self._study.inputs, {(*key, s): s for s in strategy.allocation}, self._members
+        )
+        self._warn_of_days(strategy.names_read(self._study.experiment.features.define))
+        weights = {}
+        for symbol, text in strategy.allocation.items():
+            try:
+                weights[symbol] = self._parsed(text, tuple(strategy.params.items()))
+            except ExpressionError as error:
+                raise ConfigError(Problem((*key, symbol), str(error))) from None
+        node = by_symbol(weights)
+        return Computed(node.key, node)
+
+    @cached_property
+    def _members(self) -> set[str]:
+        """The symbols that are in the universe on any bar."""
+        inputs = self._study.inputs
+        return set(compress(inputs.panel.symbols, inputs.members.any(axis=0)))
 
     @cached_property
     def default_features(self) -> dict[str, Node]:

@@ -19,7 +19,7 @@ from netedge.core.errors import ConfigError, Problem
 from netedge.core.progress import Warn
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
-from netedge.features.node import CONSTANT, PYTHON, Node, in_order
+from netedge.features.node import CONSTANT, OF, PYTHON, Node, in_order
 from netedge.features.operators import OPERATORS
 from netedge.folds.fold import Fold
 
@@ -139,6 +139,13 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
     for name, variants in strategies.items():
         seen = set()
         for strategy in variants:
+            for symbol, text in strategy.allocation.items():
+                if symbol in dataset.panel.symbols:  # or else it is reported later, as is a fault
+                    with suppress(ExpressionError):
+                        weight = _of(symbol, dataset.catalog.parse(text, strategy.params))
+                        price = _of(symbol, dataset.catalog.parse("close"))
+                        yield _Need(f"the price of {symbol} in {name}", price)
+                        yield _Need(f"the weight of {symbol} in {name}", weight)
             for what, text, more_bars in _expressions(experiment, strategy):
                 if (key := (text, more_bars, repr(strategy.params))) not in seen:
                     seen.add(key)
@@ -195,6 +202,13 @@ def _windows(node: Node) -> Iterator[Node]:
             yield from _windows(child)
     else:
         yield node
+
+
+def _of(symbol: str, node: Node) -> Node:
+    """What is ready when the expression has all that it reads for this one symbol."""
+    if not _is_instant(node):
+        return Node(OF, (node,), (symbol,))
+    return Node(node.operator, tuple(_of(symbol, child) for child in node.inputs), node.options)
 
 
 def _is_instant(node: Node) -> bool:

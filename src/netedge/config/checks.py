@@ -38,6 +38,8 @@ def _expressions(experiment: Experiment) -> Iterator[Problem]:
     for name, strategy in experiment.strategies.items():
         own = experiment.expressions_of(strategy)
         texts |= {expression_key(name, key): text for key, text in own.items()}
+        weights = strategy.allocation.items()
+        texts |= {("strategies", name, "weights", symbol): text for symbol, text in weights}
     for key, text in texts.items():
         try:
             parse(text or "1", AnyNames(features.functions))
@@ -65,7 +67,7 @@ def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator
         needs = settings_of(portfolio.rule).needs_scores
         what = f"rule {portfolio.rule}" if needs else f"weighting {vars(portfolio)['weighting']}"
         yield Problem(key, f"{what} needs scores: give one of {', '.join(SOURCES)}")
-    if portfolio.schedule == ON_SIGNAL and not (strategy.predictions or strategy.weights):
+    if portfolio.schedule == ON_SIGNAL and not (strategy.predictions or strategy.weights_file):
         message = "rebalance: on_signal needs a file of predictions or weights"
         yield Problem((*key, "portfolio"), message)
     if not tuned.keys() & {"portfolio.enter", "portfolio.exit"}:

@@ -72,6 +72,10 @@ class _AsWritten(GenerateJsonSchema):
             return _or(full, {"type": ["array", "string", "number"]})
         return full
 
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
+        """With no key required, a value may fit more than one kind."""
+        return {"anyOf": super().tagged_union_schema(schema)["oneOf"]}
+
     def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> JsonSchemaValue:
         return {}  # an object that only Python can give
 

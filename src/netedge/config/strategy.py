@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from netedge.config.allocation import FileOrAllocation, is_allocation
 from netedge.config.grid import Grid, choices
 from netedge.config.model import MODEL_KEYS, ModelSettings
 from netedge.core.errors import Key
@@ -58,8 +59,10 @@ class Strategy(ModelSettings):
     predictions: PredictionsSource | None = Field(
         None, description="A file of timestamp, symbol, score."
     )
-    weights: DatedSource | None = Field(
-        None, description="A file of timestamp, symbol, weight: each date's whole portfolio."
+    weights: FileOrAllocation | None = Field(
+        None,
+        description="Each symbol's weight, as a number or an expression: `{SPY: 0.6, AGG: 0.4}`. "
+        "Or a file of timestamp, symbol, weight, with each date's whole portfolio.",
     )
     blend: Annotated[dict[str, float], BeforeValidator(_equal_weights)] | None = Field(
         None, min_length=1, description="Strategies whose ranks are averaged: a list, or weights."
@@ -82,8 +85,9 @@ class Strategy(ModelSettings):
     def _keys_bring_their_rule(cls, values: Any) -> Any:
         if not isinstance(values, dict) or not isinstance(own := values.get("portfolio", {}), dict):
             return values
-        if values.get("weights") is not None:
-            return values | {"portfolio": {"rule": "weights", "rebalance": ON_SIGNAL} | own}
+        if (weights := values.get("weights")) is not None:
+            dates = {} if is_allocation(weights) else {"rebalance": ON_SIGNAL}
+            return values | {"portfolio": {"rule": "weights"} | dates | own}
         if any(values.get(key) is not None for key in ("entry", "short_entry")):
             return values | {"portfolio": {"rule": "entries"} | own}
         return values
@@ -108,14 +112,24 @@ class Strategy(ModelSettings):
     def has_scores(self) -> bool:
         return any(getattr(self, key) is not None for key in SOURCES)
 
+    @property
+    def weights_file(self) -> DatedSource | None:
+        return self.weights if isinstance(self.weights, DatedSource) else None
+
+    @property
+    def allocation(self) -> dict[str, str]:
+        """Its inline weights, each as an expression."""
+        inline = self.weights if isinstance(self.weights, dict) else {}
+        return {symbol: str(weight) for symbol, weight in inline.items()}
+
     def conditions(self) -> Iterator[tuple[str, str]]:
         """Its entries and exits, by key."""
         return ((key, text) for key in CONDITIONS if (text := getattr(self, key)))
 
     def names_read(self, defined: dict[str, str], more: Iterable[str] = ()) -> set[str]:
-        """The names in its score and in `more`, and in the features those stand for."""
+        """The names in its score or weights and in `more`, and in the features those stand for."""
         found: set[str] = set()
-        texts = [self.score, *more]
+        texts = [self.score, *self.allocation.values(), *more]
         new = {name for text in texts if text for name in names_in(text)}
         while new:
             found |= new

@@ -58,11 +58,13 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
             return False
         return any(name in RULES[rule].settings.model_fields for rule in rules)
     if section == "params":
-        if grid.keys() & {"model", "score", *CONDITIONS}:
+        if grid.keys() & {"model", "score", "weights", *CONDITIONS}:
             return True
         if strategy.model:
             return strategy.fitted_model().accepts(name)
         return name in experiment.names_read_by(strategy)
+    if section == "weights" and name and strategy.allocation:
+        return name in strategy.allocation
     if section in MODEL_KEYS:
         return strategy.model is not None or "model" in grid
     return getattr(strategy, section, None) is not None
@@ -76,6 +78,7 @@ def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str)
         params = strategy.fitted_model().all_params if strategy.model else {}
         names = [*params, *experiment.names_read_by(strategy)]
         known |= {f"params.{name}" for name in names}
+        known |= {f"weights.{symbol}" for symbol in strategy.allocation}
     if key == "portfolio.n" and key in known:
         return f"'{key}' would change nothing, since portfolio.quantile takes its place."
     if key.startswith("portfolio.") and key.removeprefix("portfolio.") in Portfolio.model_fields:

@@ -15,7 +15,7 @@ _RESTS_ON = {
     "cooldown": STOPS,
     "good_for": ("limit", "stop_entry"),
 }
-_SHARED_IN_A_BATCH = {"rebalance", "offset", "risk_window"}
+_SHARED_IN_A_BATCH = {"rebalance", "offset", "risk_window", "tranches"}
 
 
 class ScheduleKeys(Settings):

@@ -13,7 +13,7 @@ from netedge.portfolio.ranked import All, Given, LongShort, SelectionKeys, TopN,
 from netedge.portfolio.rule import Rule
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings, ScheduleKeys, SmoothingKeys
 from netedge.portfolio.stops import StopKeys
-from netedge.portfolio.targets import NeutralKeys, RiskKeys, VolatilityKeys
+from netedge.portfolio.targets import HoldingKeys, NeutralKeys, RiskKeys, VolatilityKeys
 from netedge.portfolio.turnover import TurnoverKeys
 
 RULES: dict[str, type[Rule[Any]]] = {
@@ -35,6 +35,7 @@ class Portfolio(
     ThresholdKeys,
     OptimizeKeys,
     TurnoverKeys,
+    HoldingKeys,
     SmoothingKeys,
     RiskKeys,
     VolatilityKeys,

@@ -1,8 +1,9 @@
 """The steps that all rules share which set a whole portfolio at each decision.
 
-    smooth the scores -> the rule's own targets -> caps -> volatility target -> turnover limits
+    smooth the scores -> the rule's own targets -> caps -> volatility target -> tranches
+    -> cash symbol -> tolerance and turnover limits
 
-A step whose keys are not given is skipped. Only turnover limits need the book.
+A step whose keys are not given is skipped. Only those of the second line need the book.
 """
 
 from abc import abstractmethod
@@ -15,7 +16,7 @@ from pydantic import Field
 
 from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.settings import Settings
-from netedge.portfolio.answers import Weights
+from netedge.portfolio.answers import OrderTerms, Weights
 from netedge.portfolio.caps import CapKeys, Caps
 from netedge.portfolio.grouping import Grouping, share
 from netedge.portfolio.risk import LEAST_RETURNS, Risk
@@ -29,7 +30,11 @@ from netedge.portfolio.rule import (
     Rule,
 )
 from netedge.portfolio.rule_settings import RuleSettings, ScheduleKeys
-from netedge.portfolio.turnover import TurnoverKeys, TurnoverLimits
+from netedge.portfolio.stops import PRICE_STOPS
+from netedge.portfolio.tranches import Tranches
+from netedge.portfolio.turnover import TurnoverKeys, TurnoverLimits, within_tolerance
+
+_FULLY_INVESTED = 1e-9  # less cash than this is rounding
 
 
 class NeutralKeys(Settings):
@@ -57,14 +62,27 @@ class RiskKeys(Settings):
     )
 
 
-class TargetSettings(TurnoverKeys, CapKeys, RiskKeys, ScheduleKeys, RuleSettings):
+class HoldingKeys(Settings):
+    tranches: int = Field(
+        1, ge=1, le=10_000, description="Hold the mean of this many rebalances' targets."
+    )
+    cash_symbol: str | None = Field(
+        None, description="A symbol, such as a fund of bills, that holds what is not invested."
+    )
+
+
+class TargetSettings(HoldingKeys, TurnoverKeys, CapKeys, RiskKeys, ScheduleKeys, RuleSettings):
     @property
     def limits_turnover(self) -> bool:
         return bool(self.max_turnover or self.band or self.trade_fraction)
 
     @property
+    def follows_holdings(self) -> bool:
+        return self.limits_turnover or bool(self.tolerance or self.cash_symbol)
+
+    @property
     def reads_book(self) -> bool:
-        return self.limits_turnover
+        return self.follows_holdings
 
     @property
     def reads_risk(self) -> bool:
@@ -82,6 +100,9 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
         super().__init__(variants, context)
         self.risk = Risk(context.inputs.panel, context.visible_from, variants[0].risk_window)
         self._entered = np.zeros((len(variants), 1, 1), bool)
+        self._tranches = Tranches()
+        cash = variants[0].cash_symbol
+        self._is_cash: Bools = np.array(context.inputs.panel.symbols) == (cash or "")
 
     @abstractmethod
     def targets(self, decisions: Decisions, book: Book | None) -> Floats:
@@ -91,15 +112,29 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
         super().take_over(previous)
         if isinstance(previous, TargetRule):
             self._entered = previous._entered
+            if previous.variants[0].tranches > 1:
+                self._tranches = previous._tranches
 
     def decide(self, decisions: Decisions, book: Book | None) -> Weights:
         targets = self.targets(self.smoothed(decisions), book)
         caps = self.caps(decisions.bars)
-        if caps or self.uses("target_vol") or self.variants[0].limits_turnover:
-            targets = self._controlled(targets, caps, decisions, book)
+        if caps or self.uses("target_vol"):
+            targets = self._controlled(targets, caps, decisions)
+        if (count := self.variants[0].tranches) > 1:
+            targets = np.where(np.isnan(targets), np.nan, self._tranches.mean(targets, count))
+        if book and self.variants[0].follows_holdings:
+            targets = self._from_holdings(targets, book.weights[:, None], caps, decisions.priced)
         if not self._entered.all():
             self._entered = self._entered | (np.abs(targets) > 0).any(axis=(1, 2), keepdims=True)
         return Weights(targets)
+
+    def order_terms(self, decisions: Decisions) -> OrderTerms:
+        """The cash symbol stands for cash, which no price stops out."""
+        terms = super().order_terms(decisions)
+        if not self.uses("cash_symbol"):
+            return terms
+        stops = {key: np.where(self._is_cash, np.inf, getattr(terms, key)) for key in PRICE_STOPS}
+        return replace(terms, **stops)
 
     def grouping(self, bars: Ints) -> Grouping:
         """The groups that it is neutral in."""
@@ -121,22 +156,40 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
     def note_failed_solve(self, variant: int, bar: int) -> None:
         self.events.append(Events(FAILED_SOLVE, np.array([variant]), np.array([bar])))
 
-    def _controlled(
-        self, targets: Floats, caps: Caps, decisions: Decisions, book: Book | None
-    ) -> Floats:
+    def _controlled(self, targets: Floats, caps: Caps, decisions: Decisions) -> Floats:
         alone = np.isnan(targets)
         targets = np.where(alone, 0, targets)
         if caps:
             targets = caps.respread(targets, self.grouping(decisions.bars))
         if self.uses("target_vol"):
             targets = targets * self._scale(targets, caps, decisions.bars)
-        if self.variants[0].limits_turnover:
-            assert book
-            held = book.weights[:, None]
-            entering = ~(self._entered | held.any(axis=2, keepdims=True))
-            limits = TurnoverLimits(*map(self.optional, ("band", "trade_fraction", "max_turnover")))
-            targets = limits.applied(targets, held, alone | ~decisions.priced, entering, caps)
         return np.where(alone, np.nan, targets)
+
+    def _from_holdings(self, targets: Floats, held: Floats, caps: Caps, priced: Bools) -> Floats:
+        """The steps that rest on what is held. Weights are (variants, 1, symbols)."""
+        alone = np.isnan(targets)
+        targets, frozen = np.where(alone, 0, targets), alone | ~priced
+        entering = ~(self._entered | held.any(axis=2, keepdims=True))
+        if self.uses("tolerance"):
+            whole = self._with_cash(targets, held, frozen)
+            near = within_tolerance(whole, held, frozen, self.each("tolerance"))
+            alone = alone | (near & ~entering)
+        if self.variants[0].limits_turnover:
+            # The limits are on the other holdings. The cash symbol takes what they leave.
+            limits = TurnoverLimits(*map(self.optional, ("band", "trade_fraction", "max_turnover")))
+            others = np.where(self._is_cash, targets, held)
+            limited = limits.applied(targets, others, frozen, entering, caps)
+            left = np.isnan(limited) & ~self._is_cash
+            targets = np.where(self._is_cash, targets, limited)
+            alone, frozen = alone | left, frozen | left
+        return np.where(alone, np.nan, self._with_cash(targets, held, frozen))
+
+    def _with_cash(self, targets: Floats, held: Floats, frozen: Bools) -> Floats:
+        """The cash symbol gets the equity that the longs leave. Shorts' proceeds are not spent."""
+        if not self.uses("cash_symbol"):
+            return targets
+        spare = 1 - np.maximum(np.where(frozen, held, targets), 0).sum(axis=2, keepdims=True)
+        return targets + np.where(self._is_cash & ~frozen & (spare > _FULLY_INVESTED), spare, 0)
 
     def _scale(self, targets: Floats, caps: Caps, bars: Ints) -> Floats:
         """The multiple that meets the volatility target, or else comes as near as limits allow."""

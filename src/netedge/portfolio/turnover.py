@@ -12,6 +12,7 @@ from netedge.portfolio.grouping import share
 
 _REMNANT = 1e-4  # trading part of the way would never quite close a position
 _UNCHANGED = 1e-7
+_ROUNDING = 1e-12
 
 
 class TurnoverKeys(Settings):
@@ -26,6 +27,13 @@ class TurnoverKeys(Settings):
         ge=0,
         description="A holding within this share of equity of its target is not resized. "
         "Positions are still opened and closed.",
+    )
+    tolerance: float = Field(
+        0.0,
+        ge=0,
+        lt=1,
+        description="On a rebalance date, trade the whole portfolio back only if some weight is "
+        "further than this from its target, such as 0.05.",
     )
     trade_fraction: float | None = Field(
         None, gt=0, le=1, description="Trade only this part of the way to the target."
@@ -64,6 +72,12 @@ class TurnoverLimits:
         fraction = np.minimum(fraction, left / np.maximum(_size(goal - start), _UNCHANGED))
         target = np.where(entering | (fraction >= 1), goal, start + fraction * (goal - start))
         return np.where((np.abs(target - held) < _UNCHANGED) & (target != 0), np.nan, target)
+
+
+def within_tolerance(targets: Floats, held: Floats, frozen: Bools, tolerance: Floats) -> Bools:
+    """(variants, 1, 1) whether no weight that can be traded is further off than the tolerance."""
+    furthest = np.where(frozen, 0, np.abs(targets - held)).max(axis=-1, keepdims=True)
+    return np.asarray(furthest <= tolerance + _ROUNDING)
 
 
 def _around(targets: Floats, held: Floats, stays: Bools) -> Floats:

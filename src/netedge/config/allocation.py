@@ -1,0 +1,43 @@
+"""`weights` in a strategy: a file, or an allocation that gives each symbol's weight in place."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import Discriminator, Field, PlainValidator, Tag, WithJsonSchema
+
+from netedge.data.settings import DatedSource
+from netedge.features.expression import names_in
+
+_MOST = 10  # a larger weight is surely a percentage
+
+
+def _number_or_expression(value: Any) -> float | str:
+    if isinstance(value, str) and not value.rstrip().endswith("%"):
+        names_in(value)
+        return str(value)
+    if isinstance(value, bool | str) or not hasattr(value, "__float__") or math.isnan(value):
+        raise ValueError(f"expected a fraction such as 0.6, or an expression; got {value!r}")
+    if abs(value) > _MOST:
+        raise ValueError(f"expected a fraction of equity, such as 0.6 for 60%; got {value!r}")
+    return float(value)
+
+
+def is_allocation(weights: Any) -> bool:
+    return isinstance(weights, Mapping) and "path" not in weights
+
+
+def _kind(weights: Any) -> str:
+    return "allocation" if is_allocation(weights) else "file"
+
+
+_Weight = Annotated[
+    float | str,
+    PlainValidator(_number_or_expression),
+    WithJsonSchema({"type": ["number", "string"]}),
+]
+FileOrAllocation = Annotated[
+    Annotated[DatedSource, Tag("file")]
+    | Annotated[dict[str, _Weight], Field(min_length=1), Tag("allocation")],
+    Discriminator(_kind),
+]

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from netedge.core.errors import listing
 from netedge.core.formats import Column, number, percent, plural, setting
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE
@@ -30,11 +31,28 @@ def orders_blocks(run: Run) -> list[Block]:
     blocks += [Heading(f"{title} {account['as_of']}"), Remark(_schedule(account))]
     if account["stale"]:
         blocks.append(Remark("STALE DATA: later bars are missing.", is_warning=True))
+    if read := account.get("holdings_read"):
+        blocks += [Remark("The holdings file was read as:"), Bullets(list(what_was_read(read)))]
     orders = run.table("orders").select("symbol", "shares", "value", "cost")
     rows = run.table("targets").join(orders, on="symbol", how="left")
     if rows.height:
         blocks.append(Table(rows.sort(-pl.col("weight"), "symbol"), _COLUMNS))
     return [*blocks, Heading("In all"), Bullets(list(_totals(run, account)))]
+
+
+def what_was_read(rows: list[dict[str, Any]]) -> Iterator[str]:
+    """Every position and amount of cash; and the rows that were passed over, by their reason."""
+    passed_over: dict[str, list[int]] = {}
+    for row in rows:
+        if row["shares"] is not None:
+            side = "short" if row["shares"] < 0 else "long"
+            yield f"Line {row['line']}: {side} {abs(row['shares']):,.10g} {row['symbol']}."
+        elif row["cash"] is not None:
+            yield f"Line {row['line']}: cash of {row['cash']:,.2f}."
+        else:
+            passed_over.setdefault(row["read_as"], []).append(row["line"])
+    for reason, lines in passed_over.items():
+        yield f"Line{'s' * (len(lines) > 1)} {listing(lines, 10)}: {reason}."
 
 
 def _schedule(account: dict[str, Any]) -> str:

@@ -12,7 +12,7 @@ from netedge.analytics.scorecard import scorecard_tables
 from netedge.analytics.summary import residual_moments, summarise, with_verdict_columns
 from netedge.analytics.tables import run_tables
 from netedge.backtest.paths import path_folds_table, path_studies, paths_table
-from netedge.backtest.prepare import prepare, read_inputs
+from netedge.backtest.prepare import prepare
 from netedge.backtest.result import Result, backtest
 from netedge.backtest.runner import Runner
 from netedge.backtest.study import Study
@@ -32,6 +32,7 @@ from netedge.verdict.trials import (
 )
 from netedge.workflows.options import Options, resources_for
 from netedge.workflows.publish import input_tables, publish, study_facts
+from netedge.workflows.used_inputs import read_used_inputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ class Judged:
 def run(config: Config, options: Options) -> Run:
     progress = options.progress
     with config.locating_errors(), resources_for(options) as resources:
-        study = prepare(config.experiment, read_inputs(config.experiment, progress), progress.warn)
+        inputs = read_used_inputs(config.experiment, progress)
+        study = prepare(config.experiment, inputs, progress.warn)
         paths = path_studies(study)
         runner = Runner(paths[0], resources)
         results = backtest(runner)

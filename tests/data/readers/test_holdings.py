@@ -6,6 +6,7 @@ import pytest
 from netedge.core.errors import InputError
 from netedge.data.settings import DatedSource, Source
 from netedge.data.sources.weights import read_holdings, read_weights
+from netedge.report.orders import what_was_read
 from tests.data.inputs import flat, prices_of, written
 
 HELD = {"A": 10, "BRK-B": 1200}
@@ -76,6 +77,15 @@ def test_each_row_is_accounted_for(panel):
         (3, "a position"),
         (4, "cash"),
         (7, "passed over: not in a table of positions"),
+    ]
+
+
+def test_what_was_read_is_put_into_words(panel):
+    rows = held("symbol,shares,side\nA,1200,short\nUSD,50.5,\nTotal,1,\n", panel).rows
+    assert list(what_was_read(rows.to_dicts())) == [
+        "Line 2: short 1,200 A.",
+        "Line 3: cash of 50.50.",
+        "Line 4: passed over: a total.",
     ]
 
 

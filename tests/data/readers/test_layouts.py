@@ -1,6 +1,8 @@
 """Vendors' layouts and other languages: known by their structure, or refused with a cure."""
 
+import shutil
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -260,3 +262,16 @@ def test_files_that_are_parsed_together_keep_their_own_rows_and_lines():
     written("all/D.csv", "Title\ndate,close,note\n2024-01-02,1,\n2024-01-03,x,\n")
     with pytest.raises(InputError, match=r"D\.csv, line 4: 'x'"):
         prices_of("all")
+
+
+def test_every_shared_layout_gives_its_expected_returns(shared, subtests):
+    for folder in (file.parent for file in sorted(shared.glob("cases/layouts/*/expected.csv"))):
+        with subtests.test(folder.name):
+            shutil.copytree(folder, folder.name)
+            expected = pl.read_csv(file := Path(folder.name, "expected.csv"), infer_schema=False)
+            file.unlink()
+            table = prices_of(folder.name).long_table().drop_nulls("ret")
+            form = "%FT%T" if "T" in expected[0, 0] else "%F"
+            table = table.select(pl.col("timestamp").dt.strftime(form), "symbol", "ret")
+            expected = expected.cast({"ret": pl.Float64})
+            assert_frame_equal(table, expected, check_row_order=False, rel_tol=0, abs_tol=1e-9)

@@ -18,3 +18,4 @@ Sets = Annotated[
     Option("--set", metavar="KEY=VALUE", help="Override a key, such as execution.fill=same_close."),
 ]
 Json = Annotated[bool, Option("--json", help="Print the results as JSON.")]
+Open = Annotated[bool, Option("--open", help="Open the page in the browser.")]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
@@ -56,10 +57,21 @@ def print_run(run: Run, *, as_json: bool, details: bool = False) -> None:
     from netedge.report.next_steps import next_steps
 
     print_blocks(contents(run, details=details))
+    print_saved(run.path)
     console = Console(highlight=False)
-    print_note("\nSaved in ", "", str(run.path), console)
     for place, (command, purpose) in enumerate(next_steps(run, details=details)):
         print_note("      " if place else "Next: ", "bold", f"{command}  # {purpose}", console)
+
+
+def print_saved(path: Path) -> None:
+    print_note("\nSaved in ", "", str(path), Console(highlight=False))
+
+
+def open_page(path: Path) -> None:
+    import webbrowser
+
+    if not webbrowser.open(path.resolve().as_uri()):
+        print_warning("No browser was found; open that file yourself.")
 
 
 def exit_on(shortfalls: list[str]) -> None:

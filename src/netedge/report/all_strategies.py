@@ -90,7 +90,7 @@ def cost_curves(run: Run) -> Iterator[Block]:
         marks.append(one.line(levels, sharpes))
         if 0 < even <= levels[-1]:
             at = np.interp([even], levels, sharpes)
-            marks.append(ch.dots(one.name, [even], at, one.colour, shape="diamond", unlisted=True))
+            marks.append(ch.dots(one.label, [even], at, one.colour, shape="diamond", unlisted=True))
     if (to_beat := benchmark_figures(run).get("sharpe_net")) is not None:
         marks.append(ch.rule(benchmark_label(run), y=to_beat))
     reading = "A diamond marks break-even, where costs take the whole return."
@@ -116,7 +116,7 @@ def by_year(run: Run) -> Iterator[Block]:
         return
     years = [rows.filter(rows["month"].is_null()) for _, rows in with_rows(run, "period_returns")]
     values = np.array([*(one["net"].to_numpy() for one in years), years[0]["benchmark"].to_numpy()])
-    names = [*(f"{one.tag} {one.name}".strip() for one in ranked(run)), benchmark_label(run)]
+    names = [*(f"{one.tag} {one.label}".strip() for one in ranked(run)), benchmark_label(run)]
     reach = float(np.quantile(np.abs(np.nan_to_num(values)), 0.95))
     yield Chart(
         "Yearly returns after costs",

@@ -49,10 +49,10 @@ def terms(run: Run) -> Iterator[Block]:
     text = f"{'; '.join(words)}. Benchmark: {study['benchmark']}. {cash}."
     if warm_up := study.get("warm_up"):
         text += f" Results start on {warm_up['until']}, after the warm-up: {warm_up['cause']}."
-    text += f" {plural(run.verdict['n_trials'], 'trial')} counted."
+    text += f" The verdict allows for {plural(run.verdict['n_trials'], 'trial')}."
     if (looks := run.verdict["holdout_looks"]) and run.manifest["kind"] != "holdout":
         text += f" The holdout has had {plural(looks, 'look')}."
-    yield Remark(text)
+    yield Remark(text + f" {run.verdict.get('edge_is', '')}".rstrip())
 
 
 def conventions(run: Run) -> Iterator[Block]:

@@ -4,7 +4,7 @@ All text is plain text. Charts are drawn on the page alone.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -42,11 +42,13 @@ class Table:
 
     @cached_property
     def columns(self) -> list[Column]:
-        filled = {c.name for c in self.rows if c.null_count() < len(c) or not len(c)}
-        return [column for column in self.offered if column.key in filled]
+        gaps, height = self.rows.null_count().row(0, named=True), max(self.rows.height, 1)
+        return [column for column in self.offered if gaps.get(column.key, height) < height]
 
     def cells(self) -> list[tuple[str, ...]]:
-        texts = (map(column.show, self.rows[column.key].to_list()) for column in self.columns)
+        texts = (
+            map(column.show, self.rows.get_column(column.key).to_list()) for column in self.columns
+        )
         return list(zip(*texts, strict=True))
 
 
@@ -161,7 +163,7 @@ def as_text(blocks: Iterable[Block]) -> Iterator[TextBlock]:
         match block:
             case Table(title=title, reading=reading):
                 yield from [Heading(title)] * bool(title)
-                yield block
+                yield replace(block, title="", reading="")
                 yield from [Remark(reading)] * bool(reading)
             case Doubts(items, title) if items:
                 yield Heading(title)

@@ -115,11 +115,12 @@ def causes(comparison: Comparison) -> Iterator[Block]:
 
 
 def results(comparison: Comparison, most: int) -> Iterator[Block]:
-    shown = comparison.results.filter(pl.col("figure").is_in(list(_FIGURES))).head(most)
+    shown = comparison.results.filter(pl.col("figure").is_in(list(_FIGURES)))
     texts = [
         (row, _FIGURES[figure].title, *map(_FIGURES[figure].show, values))
         for row, figure, *values in shown.iter_rows()
     ]
+    texts = [text for text in texts if text[2] != text[3]][:most]  # that can be seen to differ
     if texts:
         headings = {"row": "", "figure": "figure", "a": "A", "b": "B", "change": "B - A"}
         columns = [

@@ -12,7 +12,7 @@ from netedge.report.compare import Comparison, causes, opening, results
 from netedge.report.html.page import page
 from netedge.report.overview import HEADLINE
 from netedge.report.performance import PERCENT
-from netedge.report.strategies import benchmark_line, curve, points, ranked, times
+from netedge.report.strategies import Strategy, benchmark_line, curve, points, ranked, times
 from netedge.store.run import Run
 
 _PAGE_ROWS = 1000
@@ -25,8 +25,13 @@ def comparison_page(comparison: Comparison) -> bytes:
         Section("What differs", list(causes(comparison))),
         Section("Results", list(results(comparison, _PAGE_ROWS))),
     ]
+    names = " and ".join(dict.fromkeys((a["name"], b["name"])))
     footer = f"netedge, runs {a['id']} and {b['id']}"
-    return page("Two runs compared", f"{a['name']} and {b['name']}", sections, footer)
+    return page("Two runs compared", names, sections, footer)
+
+
+def _sharpe(strategy: Strategy) -> float:
+    return float(strategy.figures["sharpe_net"] or 0)
 
 
 def _curves(a: Run, b: Run) -> Iterator[Block]:
@@ -35,6 +40,7 @@ def _curves(a: Run, b: Run) -> Iterator[Block]:
         return
     first, second = ({one.name: one for one in ranked(run)} for run in (a, b))
     pairs = [(first[name], one) for name, one in second.items() if name in first]
+    pairs.sort(key=lambda pair: -abs(_sharpe(pair[1]) - _sharpe(pair[0])))  # as the answer does
     panels: dict[str, list[Block]] = {}
     for pair in pairs or [(ranked(a)[0], ranked(b)[0])]:
         growth, drawdown, rows = [], [], []

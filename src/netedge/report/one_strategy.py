@@ -8,9 +8,10 @@ from netedge.report.blocks import Block, Doubt, Doubts, Table, Tabs
 from netedge.report.doubts import fragilities
 from netedge.report.overview import COSTS, leaders, tiles
 from netedge.report.strategies import Strategy, ranked
+from netedge.report.verdict import deciding_questions
 from netedge.store.run import Run
 
-_FACTSHEET_STRATEGIES, _FACTSHEET_YEARS = 6, 12
+_FACTSHEET_STRATEGIES, _FACTSHEET_YEARS = 6, 10
 
 
 def _opening(run: Run, strategy: Strategy) -> Iterator[Block]:
@@ -51,4 +52,5 @@ def factsheet(run: Run) -> Iterator[Block]:
     yield from performance.monthly_returns(run, best, _FACTSHEET_YEARS)
     yield from performance.drawdowns(run, best)
     yield from performance.yearly_returns(run, best)
-    yield from [*trading.last_holdings(run, best, 8)] or performance.exposure(run, best)
+    yield from [*trading.last_holdings(run, best)] or performance.exposure(run, best)
+    yield deciding_questions(best)

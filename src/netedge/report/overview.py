@@ -28,6 +28,11 @@ def answer(run: Run) -> Iterator[Block]:
     elif run.manifest["kind"] == "holdout":
         cost = "On the holdout, after costs"
     reason = headline(best)
+    if best.outcome == "not enough evidence" and (years := best.verdict.get("years_needed")):
+        span = f"about {plural(max(round(years), 1), 'year')}" if years < 100 else "over a century"
+        reason += f" Proving it would take {span} of returns."
+    if trade_off := best.verdict.get("trade_off"):
+        reason += f" {trade_off}"
     if best.outcome != "pass" and (passed := [s.name for s in others if s.outcome == "pass"]):
         reason += f" With a lower Sharpe, these pass: {listing(passed, 3)}."
     yield Answer(f"{cost}: {described(best)}, {_earned(run, best)}.", best.outcome, reason)

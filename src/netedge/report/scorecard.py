@@ -26,7 +26,7 @@ from netedge.store.run import Run
 
 _MOST_ROWS = 200
 _BY_FOLD = ("total_return", "sharpe_net", "max_drawdown_net", "ann_turnover", "ic_mean")
-_MOST_COLUMNS = 10  # that fit across a sheet of paper
+_MOST_COLUMNS = 11  # that fit across a sheet of paper
 _FINE = ("ic_mean",)
 
 
@@ -59,14 +59,17 @@ def metric_column(name: str) -> Column:
 def figures(run: Run) -> Iterator[Block]:
     rows = standings(run).head(len(ranked(run)))
     readings = {
-        "Return": f"Money is from capital of {money(run.config['capital'])}.",
+        "Return": f"Money is from capital of {money(run.config['capital'])}. Mean returns are "
+        "arithmetic, and so is the break-even against the benchmark.",
         "Ratios": f"The Sharpe ratio's bounds are those of its "
         f"{100 * run.config['scorecard']['confidence']:g}% interval.",
         "Direction": "Whether a score's sign was that of what followed. The base rate is the "
         "accuracy of always predicting a rise.",
     }
     filled = [name for name in METRICS if name in rows and rows[name].null_count() < rows.height]
-    for section in dict.fromkeys(METRICS[name].section for name in filled):
+    sections = dict.fromkeys(METRICS[name].section for name in filled)
+    filled.sort(key=lambda name: name != "cagr")  # what was earned comes before any mean
+    for section in sections:
         names = [name for name in filled if METRICS[name].section == section]
         own = rows.filter(pl.any_horizontal(pl.col(names).is_not_null()))
         tables = -(-len(names) // _MOST_COLUMNS)

@@ -40,8 +40,8 @@ def ic_against_sharpe(run: Run) -> Iterator[Block]:
         ic, gross, net = (one.figures[key] for key in ("ic_mean", "sharpe_gross", "sharpe_net"))
         if ic is not None and net is not None:
             marks += [
-                ch.dots(one.name, [ic], [gross], one.colour, shape="ring", unlisted=True),
-                ch.dots(one.name, [ic], [net], one.colour, tag=one.tag),
+                ch.dots(one.label, [ic], [gross], one.colour, shape="ring", unlisted=True),
+                ch.dots(one.label, [ic], [net], one.colour, tag=one.tag),
             ]
     if marks:
         yield Chart(

@@ -1,9 +1,11 @@
 """A run's strategies, best first, with what the sections of a report all need of them."""
 
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, wraps
+from itertools import takewhile
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -19,6 +21,7 @@ from netedge.store.run import Run
 type Values = dict[str, Any]
 
 _ALL_POINTS = 24_000  # shared by all the strategies, for each kind of line
+_LONG_NAME = 24
 _TOLD_BY_COLOUR = 5  # more strategies than this are numbered too
 
 
@@ -38,6 +41,8 @@ def once_per_run[T, *Keys](compute: Callable[[Run, *Keys], T]) -> Callable[[Run,
 @dataclass(frozen=True, eq=False)
 class Strategy:
     name: str
+    label: str
+    """In a chart of them all: its name, less what long names have in common."""
     colour: str
     tag: str
     """Its place, where there are too many strategies to tell by colour."""
@@ -51,7 +56,7 @@ class Strategy:
 
     def line(self, x: charts.Values, y: charts.Values, **style: Any) -> charts.Mark:
         """Its line in a chart of all the strategies."""
-        return charts.line(self.name, x, y, self.colour, tag=self.tag, **style)
+        return charts.line(self.label, x, y, self.colour, tag=self.tag, **style)
 
 
 @once_per_run
@@ -71,10 +76,36 @@ def ranked(run: Run) -> list[Strategy]:
 
     colours = charts.colours(sorted(verdicts, key=merit, reverse=True))
     is_numbered = len(colours) > _TOLD_BY_COLOUR
+    labels = _shortened(list(colours)) if is_numbered else {}
     return [
-        Strategy(name, colour, str(place) * is_numbered, rows[name], verdicts[name])
+        Strategy(
+            name,
+            labels.get(name, name),
+            colour,
+            str(place) * is_numbered,
+            rows[name],
+            verdicts[name],
+        )
         for place, (name, colour) in enumerate(colours.items(), start=1)
     ]
+
+
+def _shortened(names: list[str]) -> dict[str, str]:
+    """Long names without the words that they all start and end with, but for one at each end."""
+    words = {name: re.split(r"(?<=[_ -])", name) for name in names if len(name) > _LONG_NAME}
+    if len(words) < 2:
+        return {}
+
+    def shared(rows: Iterable[Iterable[str]]) -> int:
+        alike = takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False))
+        return max(len(list(alike)) - 1, 0)
+
+    head = shared(words.values())
+    tail = shared(reversed(one[head + 1 :]) for one in words.values())
+    return {
+        name: "…" * bool(head) + "".join(one[head : len(one) - tail]) + "…" * bool(tail)
+        for name, one in words.items()
+    }
 
 
 @once_per_run

@@ -138,7 +138,9 @@ def _curves(run: Run, table: pl.DataFrame, key: str, title: str, *, wide: bool =
     for one, spread in _each(run, spreads.sort("at")):
         spread = spread[ch.thinned(spread["high"].to_numpy(), 400)]
         if not spread["low"].equals(spread["high"]):
-            marks.append(ch.band(one.name, spread["at"], spread["low"], spread["high"], one.colour))
+            marks.append(
+                ch.band(one.label, spread["at"], spread["low"], spread["high"], one.colour)
+            )
         marks.append(one.line(spread["at"], spread["middle"], dotted=spread.height < 40, width=2))
     reading = "A line for each strategy."
     if any(mark["kind"] == "band" for mark in marks):
@@ -179,7 +181,7 @@ def _against_turnover(run: Run, table: pl.DataFrame, at: str, most: int) -> Iter
         keys = [key for key in grid_keys(run) if not rows[key].has_nulls()]
         told: ch.Facts = {short_key(key): ("text", map(setting, rows[key])) for key in keys}
         x, y = rows["ann_turnover"], rows["sharpe_net"]
-        marks.append(ch.dots(one.name, x, y, one.colour, told, size=size))
+        marks.append(ch.dots(one.label, x, y, one.colour, told, size=size))
     yield Chart(
         f"Sharpe ratio against turnover, {at}",
         f"Each dot is a variant. The best has {number(best['sharpe_net'])}, and turns over "

@@ -65,7 +65,8 @@ def holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
     )
 
 
-def last_holdings(run: Run, strategy: Strategy, most: int = 2 * _ENDS) -> Iterator[Block]:
+def last_holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
+    most = 2 * _ENDS
     rows = by_strategy(run, "holdings").get(strategy.name)
     if rows is None or run.manifest["study"]["symbols"] < 2:
         return
@@ -76,8 +77,9 @@ def last_holdings(run: Run, strategy: Strategy, most: int = 2 * _ENDS) -> Iterat
         largest,
         [text_column("symbol"), Column("weight", "weight", percent)],
         f"The portfolio of {moment(last)}",
-        f"The last one on record. These are {largest.height} of its "
-        f"{plural(rows.height, 'holding')}, the largest first.",
+        f"The last on record: {plural(rows.height, 'holding')}"
+        + f", of which these are the {most} largest" * (rows.height > most)
+        + ".",
         wide=False,
     )
 

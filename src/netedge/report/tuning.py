@@ -112,7 +112,7 @@ def _table(tuned: _Tuned) -> Table:
     choices = [", ".join(map(setting, row)) for row in windows[tuned.keys].iter_rows()]
     columns = [
         Column("val_start", "traded\nfrom", moment, is_text=True),
-        Column("val_end", "to", moment),
+        Column("val_end", "to", moment, is_text=True),
         Column("choice", f"chosen\n{', '.join(map(short_key, tuned.keys))}", str, is_text=True),
         *(Column(f"{key}_in", f"in:\n{key}") for key in ("worst", "median", "best")),
         *(Column(f"{key}_out", f"out:\n{key}") for key in ("median", "chosen")),
@@ -183,7 +183,7 @@ def _maps(tuned: _Tuned, room: int) -> Iterator[Block]:
     across, down = (order.gather(ch.spread(len(order), _MAP_SIDE)) for order in orders[:2])
     windows = tuned.windows.tail(min(max(room // (2 * len(across) * len(down)), 1), _SHOWN_WINDOWS))
     grids = [ch.grid_of(tuned.rows, pl.mean(c), windows["fold"], down, across) for c in _SAMPLES]
-    reach = float(np.abs(np.nan_to_num(grids)).max())
+    reach = float(np.quantile(np.abs(np.nan_to_num(grids)), 0.97))
     x, y = (ch.names(order, short_key(order.name)) for order in (across, down))
     others = " Cells are means over the other keys." * (len(orders) > 2)
     panels: dict[str, list[Block]] = {}

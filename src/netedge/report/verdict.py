@@ -80,7 +80,7 @@ def _reasons(strategy: Strategy) -> Iterator[Block]:
         sentences.insert(0, f"With {', '.join(chosen)}.")
     yield Remark(" ".join(filter(None, sentences)))
     checks = verdict["checks"]
-    yield Questions([question(one) for one in checks if one.get("role") != "diagnostic"])
+    yield deciding_questions(strategy)
     own = [Doubt(one["text"], one["cure"]) for one in verdict.get("doubts", ())]
     yield Doubts(own, "What a pass may not rest on")
     others = [question(one) for one in checks if one.get("role") == "diagnostic"]
@@ -90,6 +90,11 @@ def _reasons(strategy: Strategy) -> Iterator[Block]:
     if others:
         yield Heading("Worth knowing, though they decide nothing")
         yield Questions(others)
+
+
+def deciding_questions(strategy: Strategy) -> Questions:
+    checks = strategy.verdict["checks"]
+    return Questions([question(one) for one in checks if one.get("role") != "diagnostic"])
 
 
 def question(check: Values) -> Question:

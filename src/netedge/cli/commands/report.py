@@ -1,7 +1,5 @@
 """`bt report`"""
 
-from typing import Annotated
-
 import typer
 
 from netedge.cli import options as opt
@@ -9,14 +7,12 @@ from netedge.cli import options as opt
 
 def command(
     run: opt.RunName = "latest",
-    open_: Annotated[bool, typer.Option("--open", help="Open it in the browser.")] = False,
+    open_: opt.Open = False,
     runs_dir: opt.RunsDir = None,
     json: opt.Json = False,
 ) -> None:
     """Draw a past run's report.html again, from its directory alone."""
-    import webbrowser
-
-    from netedge.cli.output import print_json, print_warning
+    from netedge.cli.output import open_page, print_json
     from netedge.cli.past_run import past_run
 
     path = past_run(run, runs_dir).redraw()
@@ -24,5 +20,5 @@ def command(
         print_json({"report": path})
     else:
         typer.echo(path)
-    if open_ and not webbrowser.open(path.resolve().as_uri()):
-        print_warning("No browser was found; open that file yourself.")
+    if open_:
+        open_page(path)

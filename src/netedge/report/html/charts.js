@@ -49,7 +49,9 @@ class Chart {
     this.width = width;
     const marks = this.marks.filter((mark) => !this.hidden.has(mark.name));
     const { x, y, height, axes } = (this.frame = this.framed(marks, width, squeeze));
-    const groups = marks.map((mark) => element("svg:g", { "data-name": mark.name, class: mark.kind }, ...MARKS[mark.kind].draw(mark, this.frame)));
+    // Areas lie beneath lines, and lines beneath dots. Of several lines, the first is on top.
+    const layer = (mark) => ({ line: 2 - marks.indexOf(mark) / marks.length, dots: 3, rule: 4 })[mark.kind] ?? 0;
+    const groups = marks.toSorted((a, b) => layer(a) - layer(b)).map((mark) => element("svg:g", { "data-name": mark.name, class: mark.kind }, ...MARKS[mark.kind].draw(mark, this.frame)));
     const inside = { x: x.from - 1, y: 0, width: x.to - x.from + 8, height: y.from + 8 };
     if (this.spec.y.names.length) inside.height = y.to;
     this.guide = path("", "stroke:var(--soft);fill:var(--soft);fill-opacity:.15;stroke-width:.7");
@@ -95,8 +97,8 @@ class Chart {
     if (named.size < 2) return legend;
     legend.classList.toggle("long", named.size > LISTED);
     for (const [name, mark] of named) {
-      const form = mark.kind === "line" ? (mark.dashed ? "dashed" : "line") : (mark.shape ?? "box");
-      const button = element("button", { "aria-pressed": "true" }, key(mark.colour, { "data-form": form, "data-tag": mark.tag ?? "" }), name);
+      const form = mark.kind === "line" ? (mark.dashed ? "dashed" : "line") : (mark.shape ?? (mark.kind === "dots" ? "circle" : "box"));
+      const button = element("button", { "aria-pressed": "true" }, key(mark.colour, { "data-form": form, "data-tag": mark.tag ?? "" }), element("span", {}, name));
       button.firstChild.style.opacity = mark.opacity ? 2 * mark.opacity : 1;
       button.onclick = () => {
         if (!this.hidden.delete(name)) this.hidden.add(name);
@@ -129,7 +131,7 @@ class Chart {
     const top = spec.y.title ? 22 : 8;
     const plot = timeline ? rowTop(timeline, timeline.rows.length) : spec.height * (hasRows ? 1 : squeeze * (width < 480 && squeeze === 1 ? 0.85 : 1)) - 30;
     const bottom = top + plot, y = hasRows ? scaleOf(spec.y, yDomain, top, bottom) : scaleOf(spec.y, yDomain, bottom, top);
-    let rows = ticksOf(spec.y, yDomain, Math.max(Math.floor(plot / (hasRows ? 12.5 : 36)), 2)).map(([value, text]) => [y(value), text, value]);
+    let rows = ticksOf(spec.y, yDomain, Math.max(Math.floor(plot / (hasRows ? 12.5 : 29)), 2)).map(([value, text]) => [y(value), text, value]);
     if (timeline) {
       const named = timeline.rows.length * NAMED_ROW <= plot + 1 ? timeline.rows : timeline.rows.slice(0, NAMED_ROWS);
       rows = named.map((name, row) => [top + rowTop(timeline, row + 0.5) - 1, name]);

@@ -1,17 +1,19 @@
 """Blocks as HTML."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from netedge.core.formats import Column
 from netedge.report import blocks as b
 from netedge.report.charts import Chart
-from netedge.report.html.markup import Html, html, joined
+from netedge.report.html.markup import Html, escaped, html, joined
 
 NOTHING = Html()
 _OPEN_DOUBTS = 3
 _MOST_BUTTONS, _BUTTON_LETTERS = 10, 90  # beyond either, tabs are a menu
-_SHOWN_ROWS = 30  # a longer table scrolls
+_SHOWN_ROWS = 60  # a longer table scrolls
 
 
 class Elements:
@@ -19,11 +21,12 @@ class Elements:
 
     def __init__(self, legend: Mapping[str, tuple[str, str]]) -> None:
         """`legend` has each strategy's colour and tag."""
-        self._legend = legend
+        self._tags = {name: tag for name, (_, tag) in legend.items()}
+        self._keyed = {name: _keyed(name, *look) for name, look in legend.items()}
         self.charts: list[Chart] = []
 
     def of(self, blocks: Iterable[b.Block]) -> Html:
-        return joined(map(self._block, blocks))
+        return joined(map(self._block, _paired(blocks)))
 
     def _block(self, block: b.Block) -> Html:
         match block:
@@ -64,10 +67,11 @@ class Elements:
 
     def _named(self, text: str) -> Html:
         """With its colour and tag before it, if it is a strategy's name."""
-        if text not in self._legend:
-            return html(t"{text}")
-        colour, tag = self._legend[text]
-        return html(t'<i class="key" style="--colour:{colour}" data-tag="{tag}"></i>{text}')
+        return self._keyed.get(text) or escaped(text)
+
+    def _option(self, name: str, *, is_chosen: bool) -> Html:
+        tag = self._tags.get(name, "")
+        return html(t'<option value="{name}"{" selected" * is_chosen}>{tag} {name}</option>')
 
     def _tabs(self, tabs: b.Tabs) -> Html:
         names = list(tabs.options)
@@ -75,10 +79,7 @@ class Elements:
             return self.of(block for blocks in tabs.options.values() for block in blocks)
         first = tabs.first or names[0]
         if len(names) > _MOST_BUTTONS or sum(map(len, names)) > _BUTTON_LETTERS:
-            options = joined(
-                html(t'<option value="{name}"{" selected" * (name == first)}>{name}</option>')
-                for name in names
-            )
+            options = joined(self._option(name, is_chosen=name == first) for name in names)
             controls = html(t'<select aria-label="{tabs.subject}">{options}</select>')
         else:
             controls = joined(
@@ -102,7 +103,7 @@ class Elements:
 
     def _table(self, table: b.Table) -> Html:
         head = joined(
-            html(t'<th scope="col" class="{"text" * column.is_text}">{column.title}</th>')
+            html(t'<th scope="col" class="{"text" * column.is_text}">{_title(column)}</th>')
             for column in table.columns
         )
         cells = (
@@ -111,24 +112,44 @@ class Elements:
         )
         body = Html("".join(f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True)))
         kinds = " sortable" * table.sortable + " long" * (table.rows.height > _SHOWN_ROWS)
+        kinds += " shaded" * any(column.shade for column in table.columns)
         return html(
             t'<div class="scroll{kinds}" tabindex="0" role="group" aria-label="{table.title}">'
             t"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>"
         )
 
-    def _cells(self, column: Column, values: Sequence[Any], sortable: bool) -> list[Html]:
-        texts = [*map(column.show, values)]
-        if column.is_text:
-            shown = {"outcome": _badge, "strategy": self._named}.get(column.key, str)
-            return [html(t'<td class="text">{shown(text)}</td>') for text in texts]
-        more = [""] * len(values)
-        for row, value in enumerate(values):
-            if isinstance(value, int | float):
-                more[row] = f' data-value="{value:.7g}"' * sortable
+    def _cells(self, column: Column, values: Sequence[Any], sortable: bool) -> Iterator[str]:
+        """Without templates, which are too slow for thousands of cells."""
+        shown = {"outcome": _badge, "strategy": self._named}.get(column.key, escaped)
+        for value in values:
+            more = ' class="text"' * column.is_text
+            if not column.is_text and isinstance(value, int | float):
+                more = f' data-value="{value:.7g}"' * sortable
                 if column.shade:
                     depth = min(abs(value) / column.shade, 1)
-                    more[row] += f' class="{"down" if value < 0 else "up"}" style="--z:{depth:.2f}"'
-        return [html(t"<td{Html(one)}>{text}</td>") for one, text in zip(more, texts, strict=True)]
+                    more += f' class="{"down" if value < 0 else "up"}" style="--z:{depth:.2f}"'
+            yield f"<td{more}>{shown(column.show(value))}</td>"
+
+
+def _keyed(name: str, colour: str, tag: str) -> Html:
+    key = html(t'<i class="key" style="--colour:{colour}" data-tag="{tag}"></i>')
+    words = Html(escaped(name).replace("_", "_<wbr>"))  # where a long name may be folded
+    return html(t'<span class="named">{key}<span>{words}</span></span>')
+
+
+def _paired(blocks: Iterable[b.Block]) -> Iterator[b.Block]:
+    """A chart of half the width that would have no neighbour takes it all."""
+    for is_half, group in groupby(blocks, lambda block: not getattr(block, "wide", True)):
+        *rest, last = group
+        yield from rest
+        is_alone = is_half and len(rest) % 2 == 0
+        yield replace(last, wide=True) if is_alone and isinstance(last, Chart) else last
+
+
+def _title(column: Column) -> str:
+    """With a capital, unless it opens with a symbol, such as t or p."""
+    title = column.title
+    return title[0].upper() + title[1:] if title[1:2].isalpha() else title
 
 
 def _figure(block: b.Table | Chart, content: Html) -> Html:

@@ -21,6 +21,8 @@ const along = (axis, value) => axis.names[Math.round(value)] ?? written(value, a
 const facts = (mark, index) => mark.facts.map(([name, unit, values]) => ["", name, written(values[index], unit)]);
 const shade = (z) => `color-mix(in oklab, var(${z < 0 ? "--loss" : "--gain"}) ${Math.round(72 * Math.min(Math.abs(z), 1))}%, var(--wash))`;
 
+const inCell = (z, { unit, reach }) => (unit === "number" && reach < 1e4 ? decimals(z, clamp(1 - Math.floor(Math.log10(reach)), 2, 8)) : written(z, unit));
+
 const SHAPES = {
   circle: (x, y, r) => `M${px(x - r)} ${px(y)}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`,
   diamond: (x, y, r) => `M${px(x)} ${px(y - r)}l${r} ${r}l${-r} ${r}l${-r} ${-r}Z`,
@@ -132,10 +134,11 @@ const MARKS = {
       const width = x(1) - x(0), height = y(1) - y(0), gap = Math.min(width, height) > 12 ? 0.75 : -0.2;
       mark.z.forEach((z, index) => {
         if (!Number.isFinite(z)) return;
-        const atX = x(index % count), atY = y(Math.floor(index / count)), text = written(z, mark.unit);
+        const atX = x(index % count), atY = y(Math.floor(index / count));
         const [dx, dy] = [width / 2 - gap, height / 2 - gap];
         shapes.push([`fill:${shade(z / mark.reach)}`, box(atX - dx, atX + dx, atY - dy, atY + dy)]);
-        if (height >= 17 && width > 46 && width > 7 * text.length) labels.push(label(atX, atY, text, "middle cell"));
+        const text = height >= 17 && width > 44 && inCell(z, mark);
+        if (text && width > 7 * text.length) labels.push(label(atX, atY, text, "middle cell"));
       });
       return [...pathsByStyle(shapes), ...labels];
     },

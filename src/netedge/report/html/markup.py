@@ -1,10 +1,13 @@
 """HTML from template strings, in which whatever is not already `Html` is escaped."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 from string.templatelib import Template
 
 from netedge.core.formats import printable
+
+_SPECIAL = re.compile(r"[^ -~]|[<>&\"']")
 
 
 class Html(str):
@@ -14,12 +17,15 @@ class Html(str):
 
 
 def html(template: Template) -> Html:
-    return Html("".join(p if isinstance(p, str) else _safe(p.value) for p in template))
+    return Html("".join(p if isinstance(p, str) else escaped(p.value) for p in template))
 
 
 def joined(parts: Iterable[Html]) -> Html:
     return Html("".join(parts))
 
 
-def _safe(value: object) -> str:
-    return value if isinstance(value, Html) else escape(printable(value))
+def escaped(value: object) -> Html:
+    if isinstance(value, Html):
+        return value
+    text = str(value)
+    return Html(escape(printable(text)) if _SPECIAL.search(text) else text)

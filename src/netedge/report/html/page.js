@@ -6,14 +6,18 @@ const all = (selector, within = document) => [...within.querySelectorAll(selecto
 // A chart is drawn when it first has a width, which is when its tab is chosen, and if that changes.
 const charts = new Map(all(".chart").map((place) => [place, new Chart(place)]));
 let isPrinting = false;
-const sizes = new ResizeObserver((changes) => requestAnimationFrame(() => {
-  for (const { target } of changes) {
-    if (!isPrinting && target.clientWidth !== charts.get(target).width) charts.get(target).draw();
+
+function drawAll(places) {
+  // Widths are read first, since reading one after a drawing lays the whole page out again.
+  for (const [place, width] of places.map((one) => [one, one.clientWidth])) {
+    if (!isPrinting && width !== charts.get(place).width) charts.get(place).draw(width);
   }
   document.body.dataset.drawn = "true";
-}));
+}
+
+const sizes = new ResizeObserver((changes) => requestAnimationFrame(() => drawAll(changes.map((one) => one.target))));
 for (const place of charts.keys()) sizes.observe(place);
-if (!charts.size) document.body.dataset.drawn = "true";
+drawAll([...charts.keys()]);
 
 function choose(subject, option) {
   for (const tabs of all(".tabs").filter((one) => one.dataset.subject === subject)) {
@@ -22,8 +26,8 @@ function choose(subject, option) {
     for (const panel of panels) panel.hidden = panel.dataset.option !== option;
     for (const button of all(":scope > .picker button", tabs)) button.ariaPressed = button.value === option;
     for (const menu of all(":scope > .picker select", tabs)) menu.value = option;
-    for (const place of all(".chart", tabs)) charts.get(place).draw();
   }
+  drawAll([...charts.keys()]);
 }
 
 for (const picker of all(".picker")) {
@@ -92,5 +96,6 @@ addEventListener("beforeprint", () => {
 addEventListener("afterprint", () => {
   isPrinting = false;
   for (const details of unfolded) details.open = false;
-  for (const chart of charts.values()) chart.draw();
+  for (const chart of charts.values()) chart.width = null;
+  drawAll([...charts.keys()]);
 });

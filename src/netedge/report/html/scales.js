@@ -5,7 +5,9 @@ const MINUTE = 6e4, DAY = 864e5, MONTH = 30.44 * DAY;
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const digits = (value, options) => value.toLocaleString("en-US", { signDisplay: "negative", ...options });
+const formatters = {}; // making one takes far longer than using it
+const digits = (value, options) =>
+  (formatters[JSON.stringify(options)] ??= new Intl.NumberFormat("en-US", { signDisplay: "negative", ...options })).format(value);
 const decimals = (value, count) => digits(value, { minimumFractionDigits: count, maximumFractionDigits: count });
 
 /** A value as a tooltip gives it. */
@@ -51,7 +53,7 @@ function timeTicks(low, high, count) {
   if (step) {
     return multiples(low, high, step).map((at) => [at, at % DAY ? written(at, "time").slice(11) : day(new Date(at))]);
   }
-  const months = [1, 2, 3, 6].find((n) => n * MONTH >= least) ?? 12 * roundStep(Math.max(least / MONTH / 12, 1));
+  const months = [1, 2, 3, 6].find((n) => n * MONTH >= least && high - low < 42 * MONTH) ?? 12 * roundStep(Math.max(least / MONTH / 12, 1));
   const index = (at) => new Date(at).getUTCFullYear() * 12 + new Date(at).getUTCMonth();
   return multiples(index(low), index(high), months)
     .map((n) => [Date.UTC(Math.floor(n / 12), n % 12), n % 12 ? MONTHS[n % 12] : String(n / 12)])

@@ -76,7 +76,7 @@ def test_the_reader_chooses_a_strategy_and_sees_all_of_it(opened, four):
         *("Growth of 1", "deepest drawdowns", "Monthly returns", "Yearly returns", "Holdings"),
         *("Rolling Sharpe", "Rolling volatility", "Exposure", "Turnover", "as the cost"),
         *("ranked over time", "against earning", "stay useful", "score group of ridge"),
-        *("each feature in ridge", "purged"),
+        *("each feature in ridge", "purged", "Trades in S"),
     ):
         assert words in shown
     months = four.table("period_returns").filter(strategy="ridge", month=3)["net"]

@@ -9,6 +9,7 @@ import polars as pl
 
 from netedge.analytics.fits import NamedFit, fit_tables
 from netedge.analytics.statement import statement_of
+from netedge.analytics.traded_prices import prices_table
 from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
 from netedge.backtest.study import Study
@@ -35,8 +36,7 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
         {"timestamp": study.panel.time_column(first.bars), **benchmark}
     )
     tables["folds"] = folds_table(study)
-    if (traded := np.flatnonzero(study.eligible.any(axis=0))).size == 1:
-        tables["prices"] = _prices(study.panel, first.bars, traded)
+    tables["prices"] = prices_table(study.panel, first.bars, tables["trades"])
     if tunings := [_tuning(r.name, r.schedule.tuning) for r in results if r.schedule.tuning]:
         tables["tuning"] = stacked(tunings, first=["strategy", "fold"], last=_TUNING_FIGURES)
     tables |= fit_tables("strategy", [fit for r in results for fit in _fits(runner, r)])
@@ -99,13 +99,6 @@ def _long(
             **{key: grid[keep] for key, grid in values.items()},
         }
     )
-
-
-def _prices(panel: Panel, bars: Ints, column: Ints) -> pl.DataFrame:
-    """Of a study's only symbol, for the chart of its positions."""
-    table = panel.time_column(bars).to_frame()
-    close = pl.Series(panel.close[bars, column[0]])
-    return table.with_columns(symbol=pl.lit(panel.symbols[column[0]]), close=close)
 
 
 def _repeated(name: str, count: int) -> pl.Series:

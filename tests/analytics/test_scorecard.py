@@ -25,11 +25,6 @@ HOLD = {"hold": {"portfolio": {"rule": "all", "rebalance": 100_000}}}
 MONTH_ENDS = np.array(["2020-03-31", "2020-04-30", "2020-05-31"], "datetime64[D]")
 
 
-first_bar_counts = pytest.mark.xfail(
-    reason="the bar of a fwd_ret file's first row earns nothing, and still counts as a return"
-)
-
-
 def close_to(expected):
     return pytest.approx(expected, rel=1e-8, abs=1e-10)
 
@@ -121,7 +116,7 @@ def test_the_summary_agrees_with_the_scorecard_and_empyrical(study):
     bars, row = rows_of(study, "returns", "top"), summary.row(0, named=True)
     gross, traded = bars["gross"].to_numpy(), bars["traded"].to_numpy()
     lead = gross - study.table("benchmark")["benchmark"].to_numpy()
-    doubled = (1 + gross) * (1 - traded * 0.002) - 1
+    doubled = (1 + gross) * (1 - 2 * bars["cost"].to_numpy()) - 1
     expected = {
         "ann_return_gross": gross.mean() * 252,
         "max_drawdown_gross": empyrical.max_drawdown(gross),
@@ -219,14 +214,12 @@ def test_returns_by_year_and_month_are_compounded(study):
         ([0.04, -0.02, 0.04, -0.02], {"sortino": 0.5**0.5 * 252**0.5}),
     ],
 )
-@first_bar_counts
 def test_worked_daily_cases(returns, expected):
     row = holding(returns)
     assert {name: row[name] for name in expected} == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(("rate", "sharpe"), [(0.0, 1.732), (0.06, 0.866)])
-@first_bar_counts
 def test_monthly_returns_and_a_yearly_rate(rate, sharpe):
     row = holding([0.03, -0.01, 0.01], MONTH_ENDS, data={"risk_free": rate})
     assert row["sharpe_net"] == pytest.approx(sharpe, abs=5e-4)
@@ -241,7 +234,6 @@ def test_monthly_returns_and_a_yearly_rate(rate, sharpe):
         ([0.1, 0.2], (None, None, None), None),
     ],
 )
-@first_bar_counts
 def test_the_drawdown_has_its_dates(returns, bars, length):
     row, days = holding(returns), weekdays(9)[1:].tolist()
     dates = [row[f"drawdown_{name}"] for name in ("peak", "trough", "recovery")]

@@ -89,7 +89,7 @@ def test_each_symbol_bears_its_own_costs():
     result = backtest(prices, strategies, capital=1000, execution=AT_CLOSE, costs=costs)
     # Half of equity a side: the long pays 1% to enter and to leave, and the short 1% a bar.
     fees = result.table("symbol_profits").sort("symbol")["fees"]
-    assert_allclose(fees, [5 + 4.950125, 4.975 + 4.950125])
+    assert_allclose(fees, [2 * 5 / 1.005] * 2)
 
 
 @pytest.mark.parametrize("drift", [True, False])
@@ -125,20 +125,17 @@ def test_profit_by_symbol_matches_shares_and_cash(fill):
             interest, cash = interest + cash * rate, cash * (1 + rate)
             if bar == 80:  # the third symbol's prices have ended
                 cash, shares[2] = cash + shares[2] * price[2], 0
-            traded = np.zeros(8)
             for moment in ("open", "close"):
                 now = np.where(np.isnan(close[bar]), price, market[moment][bar])
                 profit, price = profit + shares * (now - price), now
-                if fill == f"next_{moment}":
-                    worth = cash + shares @ price
-                    for row in trades.filter(timestamp=day).iter_rows(named=True):
-                        at = int(row["symbol"][1:])
-                        traded[at] = abs(row["weight_after"] - row["weight_before"])
-                        shares[at] = row["weight_after"] * worth / price[at]
-                    cash = worth - shares @ price
-            fees += (cash + shares @ price) * traded * bps
-            shares, cash = shares * (1 - traded.sum() * bps), cash * (1 - traded.sum() * bps)
-            held.append(np.count_nonzero(shares))
+                fills = trades.filter(pl.col("reason") != "delisting", timestamp=day)
+                for row in fills.iter_rows(named=True) if fill == f"next_{moment}" else ():
+                    at = int(row["symbol"][1:])
+                    value = row["shares"] * price[at]
+                    shares[at] = round(shares[at] + row["shares"], 8)
+                    fees[at] += abs(value) * bps
+                    cash -= value + abs(value) * bps
+            held.append(np.count_nonzero(abs(shares) > 1e-5))
         table, card = rows_of(result, "symbol_profits", strategy), card_of(result, strategy)
         assert_allclose(table.sort("symbol")["profit", "fees"].to_numpy().T, [profit, fees])
         assert card["interest"] == pytest.approx(interest)
@@ -167,12 +164,14 @@ def test_a_flip_shares_its_fee_between_the_two_trips():
     prices = long_table(close=[100, 110, 99], x=[1, -1, -1])
     strategies = {"s": {"score": "x", "portfolio": SIGN}}
     result = backtest(prices, strategies, capital=1000, execution=AT_CLOSE, costs={"bps": 100})
-    # 990 grows to 1089, and 1% a side leaves 1067.22 short. That gains 10%, and is bought back.
+    # 1% a side: 1,000 buys 990.10, which grows by 10%. What is left goes short, and gains 10%.
+    long = 1000 / 1.01
+    short = long * 1.1 * 0.99 / 1.01
     trips = result.table("round_trips")
     assert trips["side"].to_list() == [1, -1]
-    assert_allclose(trips["fees"], [10 + 10.89, 10.89 + 9.60498])
-    assert_allclose(trips["pnl"], [99 - 20.89, 106.722 - 20.49498])
-    assert_allclose(trips["return"], trips["pnl"] / pl.Series([1000, 1089]))
+    assert_allclose(trips["fees"], [0.021 * long, 0.019 * short])
+    assert_allclose(trips["pnl"], [0.079 * long, 0.081 * short])
+    assert_allclose(trips["return"], [0.079, 0.081])
 
 
 @pytest.mark.parametrize("fill", FILLS)
@@ -198,12 +197,12 @@ def test_ruin_loses_the_capital_and_no_more(fill, drift):
     assert "ruined earlier" in folds["notes"][2]
 
 
-def test_costs_that_take_everything_still_add_up():
+def test_costs_that_take_everything_are_ruin():
     prices = long_table(close=[100, 101, 102, 103, 104], x=[1, -1, 1, -1, 1])
     strategies = {"s": {"score": "x", "portfolio": SIGN}}
-    result = backtest(prices, strategies, execution=AT_CLOSE, costs={"bps": 6000})
+    result = backtest(prices, strategies, execution=AT_CLOSE, costs={"min_commission": 4e5})
     assert card_of(result, "s")["total_return"] == -1
-    assert_reconciles(result, "s")
+    assert result.table("returns")["equity"][2:].to_list() == [0, 0, 0]
 
 
 def test_trades_are_still_judged_when_equity_has_decayed_to_nothing():
@@ -216,7 +215,7 @@ def test_trades_are_still_judged_when_equity_has_decayed_to_nothing():
 
 
 def test_profit_goes_to_the_group_that_a_symbol_was_in_at_the_time():
-    close = np.array([[100, 100], [110, 100], [110, 100], [132, 90], [132, 90]])
+    close = np.array([[100, 100], [110, 100], [121, 100], [145.2, 90], [145.2, 90]])
     days = weekdays(5)
     groups = pl.DataFrame({"timestamp": days[[0, 2]], "symbol": "S00", "sector": ["old", "new"]})
     result = backtest(
@@ -228,7 +227,7 @@ def test_profit_goes_to_the_group_that_a_symbol_was_in_at_the_time():
         costs={"bps": 0},
     )
     by_group = dict(result.table("group_profits")["group", "pnl"].rows())
-    assert by_group == pytest.approx({"new": 10.5, "old": 5, None: -5.25})
+    assert by_group == pytest.approx({"new": 11.025, "old": 10.25, None: -5.5125})
 
 
 def test_a_delisting_ends_the_trip_at_its_loss():

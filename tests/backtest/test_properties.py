@@ -91,11 +91,11 @@ def test_the_saved_config_gives_the_same_results():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_higher_costs_never_raise_a_net_return(seed):
+def test_higher_costs_never_leave_more_equity(seed):
     prices = prices_of(random_closes(seed, 400, 8, ragged=True))
     fixed = {name: STRATEGIES[name] for name in ("equal", "momentum", "ridge")}
     nets = [
-        backtest(prices, fixed, costs={"bps": bps}, **SECTIONS).table("returns")["net"]
+        backtest(prices, fixed, costs={"bps": bps}, **SECTIONS).table("returns")["equity"]
         for bps in (0, 7, 300)
     ]
     rises = np.diff(nets, axis=0)

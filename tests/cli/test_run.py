@@ -77,7 +77,9 @@ def test_json_is_all_that_goes_to_stdout(study):
     assert [row["sharpe_net"] for row in printed["summary"]] == [
         row["sharpe_gross"] for row in printed["summary"]
     ]
-    assert pl.read_parquet(Path(printed["run_dir"], "holdings.parquet"))["weight"].min() == 1
+    assert pl.read_parquet(Path(printed["run_dir"], "holdings.parquet"))[
+        "weight"
+    ].min() == pytest.approx(1)
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_tickers_stay_text():
         (BASE + "evaluation: {val_size: 1m}\n", "Y, M, W, D, H or min"),
         (BASE + "label: {column: y}\n", "needs its horizon"),
         (BASE + "  b: {score: close, model: ridge}\n", "got score and model"),
-        (BASE + "  b: {score: 'sma(close, n)', params: {m: 5}}\n", "does not use this name"),
+        (BASE + "  b: {score: 'sma(close, n)', params: {m: 5}}\n", "uses this name"),
         (BASE + "  b: {blend: [m, mm]}\n", "Did you mean 'm'"),
         (BASE + "  b: {blend: [b]}\n", "cycle"),
         (BASE + "  b: {score: x, portfolio: {enter: 1}}\n", "top_n does not read this key"),

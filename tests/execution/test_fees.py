@@ -31,42 +31,42 @@ def file_of(**columns):
     ],
 )
 def test_a_half_spread_in_each_of_its_forms(costs):
-    run = traded(steady(PAIR, quoted=[4, 12]), HEDGED, costs=costs())
-    assert_allclose(run.costs["spread"], [0.0004, 0, 0, 0.0004])
+    run = traded(steady(PAIR, quoted=[4, 12]), HEDGED, costs={"bps": 0} | costs())
+    assert_allclose(run.costs["spread"], [0.0004 / 1.0004, 0, 0, 0.0004], atol=1e-15)
 
 
 def test_a_fill_at_the_open_pays_the_spread_of_the_bar_before():
     prices = long_table(close=[10] * 3, open=[10] * 3, x=[1] * 3)
     spreads = file_of(timestamp=weekdays(3), symbol=["S00"] * 3, half_spread_bps=[1, 2, 3])
-    run = traded(prices, execution={}, costs={"spreads": spreads})
-    assert_allclose(run.costs["spread"], [0, 0.0001, 0.0003])
+    run = traded(prices, execution={}, costs={"bps": 0, "spreads": spreads})
+    assert_allclose(run.costs["spread"], [0, 0.0001 / 1.0001, 0.0003], atol=1e-15)
 
 
 @pytest.mark.parametrize(
     ("fill", "least", "paid"),
     [
-        ("same_close", 0, [1, 0, 2]),
-        ("same_close", 1.5, [1.5, 0, 2]),
-        ("next_open", 0, [0, 1.25, 2]),
+        ("same_close", 0, [1 / 1.0001, 0, 2 / 1.0001]),
+        ("same_close", 1.5, [1.5, 0, 2 * 0.99985]),
+        ("next_open", 0, [0, 1.25 / 1.000125, 2.5 / 1.000125]),
     ],
 )
 def test_commission_counts_unadjusted_shares(fill, least, paid):
-    # A split halves the price: 10,000 buys 100 shares (125 at the next open) and sells 200.
+    # A split halves the price: 10,000 buys about 100 shares (125 at the open) and sells double.
     prices = long_table(close=[100, 100, 50], adj_close=[50] * 3, open=[90, 80, 40], x=[1] * 3)
-    costs = {"per_share": 0.01, "min_commission": least}
+    costs = {"bps": 0, "per_share": 0.01, "min_commission": least}
     run = traded(prices, {"rebalance": 9}, execution={"fill": fill}, costs=costs, capital=10_000)
-    assert_allclose(run.costs["commission"] * 10_000, paid)
+    assert_allclose(run.simulation.log("statements")["fees"], paid)
     assert not run.warnings
 
 
 def test_impact_by_hand_and_its_square_root():
     prices = long_table(close=[100, 110, 99, 99], volume=[1e4] * 4, x=[NAN, NAN, 1, 1])
-    small, large = (
-        traded(prices, costs={"impact": 0.5, "impact_window": 2}, capital=capital).costs["impact"]
-        for capital in (1e4, 4e4)
-    )
-    assert small[2] == pytest.approx(0.5 * np.sqrt(0.02) * np.sqrt(1e4 / 1.045e6))
-    assert_allclose(large, 2 * small)
+    costs = {"bps": 0, "impact": 0.5, "impact_window": 2}
+    for capital in (1e4, 4e4):
+        fills = traded(prices, costs=costs, capital=capital).simulation.log("fills")
+        value, fee = fills["shares"][0] * 99, fills["fees"][0]
+        assert value + fee == pytest.approx(capital)
+        assert fee == pytest.approx(value * 0.5 * np.sqrt(0.02) * np.sqrt(value / 1.045e6))
 
 
 @pytest.mark.parametrize(("fill", "bars"), [("same_close", [1, 2, 3]), ("next_close", [2, 3])])
@@ -100,8 +100,8 @@ def test_frames_stand_for_the_files_of_costs():
     spreads = pl.DataFrame({"symbol": ["S00", "S01"], "half_spread_bps": [2, 6]})
     costs = {"spreads": spreads, "funding": prices.select("timestamp", "symbol", rate=0.001)}
     result = backtest(prices, {"equal": {"portfolio": {"rule": "all"}}}, costs=costs)
-    assert_allclose(result.table("returns")["cost_spread"], [0, 0.0004, 0, 0.0004])
-    assert_allclose(result.table("returns")["cost_funding"], [0, 0, 0.001, 0.001])
+    assert_allclose(result.table("returns")["cost_spread"], [0, 0.0004, 0, 0.0004], rtol=3e-3)
+    assert_allclose(result.table("returns")["cost_funding"], [0, 0, 0.001, 0.001], rtol=3e-3)
     assert len(list((result.path / "inputs").iterdir())) == 2
 
 
@@ -110,7 +110,7 @@ def test_a_fwd_ret_row_pays_the_funding_that_falls_due_after_it():
     prices = long_table(times[:4], fwd_ret=[0] * 4, x=[1] * 4)
     funding = file_of(timestamp=times, rate=[0.01, 0.002, 0.003, 0.004, 0.005])
     paid = traded(prices, costs={"funding": funding}).costs["funding"]
-    assert_allclose(paid[-4:], [0.002, 0.003, 0.004, 0.005])
+    assert_allclose(paid, [0.002, 0.003, 0.004, 0.005], rtol=2e-3)  # the first shares its bar
     with pytest.raises(InputError, match="no figure for S00 on 2024-01-02 08:00"):
         traded(prices, costs={"funding": file_of(timestamp=times[:4], rate=[0.01] * 4)})
 
@@ -126,7 +126,7 @@ def test_a_fwd_ret_row_pays_the_funding_that_falls_due_after_it():
         (lambda: {"spreads": file_of(symbol=["S01"], half_spread_bps=[1])}, "no figure for S00"),
         (lambda: {"spreads": "a.csv", "half_spread_bps": 1}, "not both"),
         (lambda: {"funding": {"path": "a.csv", "max_ag": 3}}, "Did you mean 'max_age'"),
-        (lambda: {"funding": saved(long_table(rate=[[0, 0]] * 2))}, "S00 on 2020-01-03"),
+        (lambda: {"funding": saved(long_table(rate=[[0, 0]] * 2))}, "S0. on 2020-01-03"),
         (lambda: {"funding": saved(long_table(rate=[[1, 1]] * 4))}, "not percent"),
     ],
 )
@@ -151,11 +151,18 @@ def test_each_term_matches_cvxportfolio():
     portfolio = HEDGED | {"n": 2, "rebalance": 25}
     run = traded(long_table(**grids), portfolio, costs=costs, universe={"where": "lag(close, 21)"})
     close, now, names = grids["close"], pd.Timestamp("2020-03-11"), [*"abcdef", "cash"]
-    returns = pd.DataFrame(close[30:51] / close[29:50] - 1, columns=names[:-1]).assign(cash=0.0)
-    dollars = pd.Series((close * grids["volume"])[30:51].mean(axis=0), names[:-1])
-    bought, held = (
-        pd.Series([*w, 0], names) * 1e6 for w in (run.after[2] - run.before[2], run.after[2])
-    )
+    returns = pd.DataFrame(close[26:47] / close[25:46] - 1, columns=names[:-1]).assign(cash=0.0)
+    dollars = pd.Series((close * grids["volume"])[26:47].mean(axis=0), names[:-1])
+    fills, equity = run.simulation.log("fills"), run.simulation.log("statements")["equity"]
+    bar, first = fills["bar"], run.simulation.bars[0]
+
+    def money(kept, prices):
+        shares = np.bincount(fills["symbol"][kept].astype(int), fills["shares"][kept], 6)
+        return pd.Series([*shares * prices, 0], names)
+
+    bought, held = money(bar == 46, close[46]), money(bar <= 46, close[47])
+    before = equity[46 - first] + fills["fees"][bar == 46].sum()
+    costs = {term: cost[46 - first] * before for term, cost in run.costs.items()}
 
     def theirs(cost):
         cost.initialize_estimator_recursive(universe=returns.columns, trading_calendar=[now])
@@ -168,18 +175,20 @@ def test_each_term_matches_cvxportfolio():
             current_returns=returns.iloc[-1],
             past_volumes=dollars.to_frame().T,
             current_volumes=dollars,
-            current_prices=pd.Series(close[50], names[:-1]),
+            current_prices=pd.Series(close[46], names[:-1]),
             current_weights=held / 1e6,
             current_portfolio_value=1e6,
         )
-        return pytest.approx(paid / 1e6, rel=1e-3 if isinstance(cost, cvx.HoldingCost) else 1e-9)
+        return pytest.approx(paid, rel=1e-3)
 
     sigma = returns.iloc[:, :-1].std()
-    assert run.costs["spread"][50] == theirs(cvx.TransactionCost(a=5e-4, b=None))
-    assert run.costs["impact"][50] == theirs(cvx.TransactionCost(a=None, b=1.0, sigma=sigma))
-    assert run.costs["commission"][50] == theirs(cvx.StocksTransactionCost(a=None, b=None))
+    assert costs["spread"] == theirs(cvx.TransactionCost(a=5e-4, b=None))
+    assert costs["impact"] == theirs(cvx.TransactionCost(a=None, b=1.0, sigma=sigma))
+    assert costs["commission"] == theirs(cvx.StocksTransactionCost(a=None, b=None))
     # Its yearly rate is in percent, and compounds.
-    assert run.costs["borrow"][51] == theirs(cvx.HoldingCost(short_fees=100 * np.expm1(0.03)))
+    assert run.costs["borrow"][47 - first] * equity[47 - first] == theirs(
+        cvx.HoldingCost(short_fees=100 * np.expm1(0.03))
+    )
 
 
 def test_a_run_itemises_its_costs_and_can_be_repeated():
@@ -211,7 +220,9 @@ def test_files_of_costs_can_be_swept_and_are_hashed():
     config = load_config(config_of(steady(PAIR), {"s": {"score": "x"}}))
     run = sweep(config, {"costs.spreads": files}, Options(use_cache=False))
     # One entry at a half-spread, and one exit; 10 bps is the default flat cost.
-    assert_allclose(run.table("sweep")["ann_return_net"], [-252 * 0.0022 / 4, -252 * 0.008 / 4])
+    assert_allclose(
+        run.table("sweep")["ann_return_net"], [-63 * (1 / (1 + b) + 1) * b for b in (0.0011, 0.004)]
+    )
     assert set(files) <= run.manifest["inputs"].keys()
 
 
@@ -220,5 +231,5 @@ def test_a_sweep_of_capital_gives_a_capacity_curve():
     done = bt("sweep", CONFIGS / "long_short.yaml", "--grid", "capital=1e6,1e8,1e10", *small)
     assert done.status == 0
     curve = pl.read_parquet(Path("c/sweep.parquet")).filter(strategy="plain")
-    assert curve["sharpe_gross"].n_unique() == 1
+    assert_allclose(curve["sharpe_gross"], curve["sharpe_gross"][0], atol=0.02)
     assert (curve["ann_return_net"].diff().drop_nulls() < 0).all()

@@ -14,6 +14,7 @@ FILLS = ["same_close", "next_close", "next_open"]
 EQUAL = {"equal": {"portfolio": {"rule": "all"}}}
 ONCE = {"rebalance": 1000}
 AT_CLOSE = {"fill": "same_close"}
+FREE = {"bps": 0}
 NAN = np.nan
 
 
@@ -42,6 +43,7 @@ def test_top_n_with_gaps_and_endings_matches_shares_and_cash(fill, seed, every, 
         {"top": {"score": "x"}},
         data={"risk_free": rate},
         portfolio={"n": 4, "rebalance": every},
+        costs=FREE,
         execution={"fill": fill, "liquidate_at_end": seed != 2},
     )
     expected = ledger_by_hand(
@@ -76,6 +78,7 @@ def test_positions_that_are_left_alone_match_shares_and_cash(fill, seed):
         long_table(close=close, open=open_, x=score),
         {"t": {"score": "x", "portfolio": {"rule": "threshold", "enter": 1, "exit": 0.2}}},
         execution={"fill": fill},
+        costs=FREE,
     )
     expected = ledger_by_hand(close, targets, fill=fill, open_=open_, scale=False)
     assert_allclose(series(result, "t", "gross", "traded"), expected, atol=1e-12)
@@ -86,7 +89,7 @@ def test_asking_one_decision_at_a_time_changes_nothing(monkeypatch, rule):
     close, open_, score = ragged_market(5)
     prices, strategies = long_table(close=close, open=open_, x=score), {"s": {"score": "x"}}
     at_once = backtest(prices, strategies, portfolio=rule | {"rebalance": 2})
-    monkeypatch.setattr(RULES[rule["rule"]], "reads_book", True)
+    monkeypatch.setattr(RULES[rule["rule"]].settings, "reads_book", True)
     stepped = backtest(prices, strategies, portfolio=rule | {"rebalance": 2})
     assert stepped.table("returns").equals(at_once.table("returns"))
 
@@ -96,7 +99,8 @@ def test_going_back_to_equal_weights_is_turnover():
     result = backtest(prices, EQUAL, portfolio={"rebalance": 1}, execution=AT_CLOSE)
     traded, cost = series(result, "equal", "traded", "cost")
     assert_allclose(traded, [1, 0.2, 1])
-    assert_allclose(cost, [0.001, 0.0002, 0.001])
+    # The first purchase is of what its own cost leaves. Later, 20% of equity changes hands.
+    assert_allclose(cost, [0.001 / 1.001, 0.0002, 0.001])
 
 
 @pytest.mark.parametrize(("drift", "total"), [(True, 0.1), (False, 0.0)])
@@ -148,8 +152,8 @@ def test_an_ended_fwd_ret_holding_takes_its_delisting_return_and_earns_interest(
         long_table(fwd_ret=ahead, delisting_return=delisting).fill_nan(None),
         strategy={"weights": weights, "portfolio": {"rebalance": every}},
         data={"risk_free": 0.252},
-    ).ledger.gross[0]
-    assert_allclose(gross[1:3], [0, 1.2 * (1 + np.nan_to_num(loss)) - 1], atol=1e-15)
+    ).gross
+    assert_allclose(gross[:2], [0, 1.2 * (1 + np.nan_to_num(loss)) - 1], atol=1e-15)
     assert_allclose(gross[4:], 0.001)
 
 
@@ -178,8 +182,9 @@ def test_ruin_ends_the_series_and_voids_its_ratios():
 @pytest.mark.parametrize("drift", [True, False])
 def test_nothing_is_bought_at_the_close_that_brings_ruin(drift):
     prices = long_table(close=[[10, 10], [4, 10], [4, 10]], x=[[2, 1], [1, 2], [1, 2]])
-    ledger = trade(prices, {"n": 1, "gross": 2}, execution=AT_CLOSE | {"drift": drift}).ledger
-    assert_allclose([ledger.gross[0], ledger.traded[0]], [[0, -1, 0], [2, 0, 0]])
+    portfolio, execution = {"n": 1, "gross": 2, "rebalance": 1}, AT_CLOSE | {"drift": drift}
+    result = backtest(prices, {"s": {"score": "x"}}, portfolio=portfolio, execution=execution)
+    assert_allclose(series(result, "s", "gross", "traded"), [[0, -1, 0], [2, 0, 0]])
 
 
 def test_decisions_and_fills_step_round_thin_bars():

@@ -95,9 +95,8 @@ def test_a_grid_computes_each_shared_window_once_and_nothing_unused(monkeypatch)
     grid = {"params.fast": "2..5", "params.slow": "4..8"}
     strategy = {"score": "quick - sma(close, slow)", "tune": {"grid": grid}}
     define = {"quick": "sma(close, fast)", "unused": "sma(close, 99)"}
-    backtest(
-        long_table(close=CLOSE), {"s": strategy}, evaluation=FOLDS, features={"define": define}
-    )
+    as_traded = {"prices": {"path": saved(long_table(close=CLOSE)), "adjusted": False}}
+    backtest("", {"s": strategy}, data=as_traded, evaluation=FOLDS, features={"define": define})
     assert sorted(windows) == [2, 3, 4, 5, 6, 7, 8]
 
 

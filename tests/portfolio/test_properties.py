@@ -25,6 +25,7 @@ PORTFOLIOS = [
 ]
 COSTS = {"impact": 1, "half_spread_bps": "volume / 1e5", "borrow_bps": 100, "per_share": 0.001}
 SEASONED = {"where": "lag(close, 3)"}
+FREE = {"bps": 0}  # since a fee that is paid from cash raises the weights that are left alone
 
 
 def run_of(grids, portfolio, **sections):
@@ -72,7 +73,8 @@ def test_an_isolated_window_reads_no_earlier_bar():
     ],
 )
 def test_weight_caps_hold(portfolio, seed):
-    weights = run_of(market(seed), portfolio | {"max_weight": 0.2, "max_group_weight": 0.35}).after
+    caps = {"max_weight": 0.2, "max_group_weight": 0.35}
+    weights = run_of(market(seed), portfolio | caps, costs=FREE).after
     by_group = [np.maximum(side * weights, 0).reshape(-1, 3, 4).sum(axis=2) for side in (1, -1)]
     assert max(np.abs(weights).max() / 0.2, np.max(by_group) / 0.35) == pytest.approx(1, abs=1e-5)
 
@@ -80,7 +82,9 @@ def test_weight_caps_hold(portfolio, seed):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("portfolio", [{}, HEDGED | {"band": 0.02}, {"weighting": "inverse_vol"}])
 def test_the_turnover_cap_holds(portfolio, seed):
-    run = run_of(market(seed, ragged=True), portfolio | {"max_turnover": 0.1, "rebalance": 3})
+    run = run_of(
+        market(seed, ragged=True), portfolio | {"max_turnover": 0.1, "rebalance": 3}, costs=FREE
+    )
     turnover = run.simulation.traded[0][run.simulation.traded[0] > 0][1:-1] / 2
     assert turnover.max() == pytest.approx(0.1, abs=1e-6)
     if "rule" not in portfolio:
@@ -100,9 +104,7 @@ def test_the_turnover_cap_holds(portfolio, seed):
         ({"rule": "optimize", "rebalance": 50}, {"risk_aversion": [2, 50]}),
     ],
 )
-def test_each_row_of_a_sweep_equals_a_run(monkeypatch, portfolio, grid):
-    monkeypatch.setattr("netedge.verdict.judge._SMALL_JOB", 0)
-    monkeypatch.setattr("netedge.verdict.judge._WORTH_A_WAIT", 0)
+def test_each_row_of_a_sweep_equals_a_run(portfolio, grid):
     grids, data = market(4, ragged=True), sectors(*GROUPS)
     config = config_of(
         long_table(**grids),
@@ -116,7 +118,7 @@ def test_each_row_of_a_sweep_equals_a_run(monkeypatch, portfolio, grid):
     assert rows["ann_return_net"].n_unique() == rows.height > 1
     for row in rows.iter_rows(named=True):
         own = BASE | portfolio | {key: row[f"portfolio.{key}"] for key in grid}
-        alone = traded(long_table(**grids), own, execution={}, data=data)
+        alone = traded(long_table(**grids), own, execution={}, data=data, costs={"bps": 10})
         assert row["ann_return_net"] == pytest.approx(alone.result.performance.net.mean() * 252)
 
 

@@ -120,5 +120,5 @@ def test_smoothing_averages_each_score_with_its_past():
     ],
 )
 def test_threshold_and_crossover(portfolio, scores, sides):
-    ledger = traded(steady([[x] for x in scores]), {"rule": "threshold"} | portfolio).ledger
-    assert_array_equal(ledger.weight_of(ledger.weights)[0, :-1], sides)
+    run = traded(steady([[x] for x in scores]), {"rule": "threshold"} | portfolio)
+    assert_array_equal(run.simulation.holdings[:-1, 0], sides)

@@ -21,20 +21,20 @@ def test_a_perfect_predictor_that_flips_every_bar_loses_to_its_costs():
     result = run_predictions(moves, moves, bps=600, enter=0.05)
     returns = result.table("returns")[-100:]
     assert_allclose(returns["gross"], 0.1)
-    assert_allclose(returns["net"][2:-1:2], 1.1 * (1 - 2 * 0.06) - 1)
-    # A short that has made 10% has drifted to a weight of -0.9 / 1.1.
-    assert_allclose(returns["net"][1:-1:2], 1.1 * (1 - (1 + 0.9 / 1.1) * 0.06) - 1)
+    # A reversal pays 6% on what it closes, and 6% on what it opens with the rest.
+    assert_allclose(returns["net"][1:-1:2], 1.1 * (1 - 0.06 * 0.9 / 1.1) / 1.06 - 1)
+    assert_allclose(returns["net"][2:-1:2], 1.1 * (1 - 0.06) / 1.06 - 1)
     assert (1 + returns["gross"]).product() > 10_000
     assert summary_of(result, "model")["ann_return_net"] < 0
     assert any("even a correct prediction" in warning for warning in result.manifest["warnings"])
-    assert "gone at 2x its costs, and already at 1x" in (result.path / "summary.md").read_text()
+    assert summary_of(result, "model")["breakeven_bps"] < 600
 
 
 def test_two_longs_trade_once_zero_is_flat_and_the_last_exit_is_charged():
     returns = run_predictions([0.1, 0.1, 0.0, 0.0, 0.1], [0.01, 0.02, 0.03, 0.04, 0.05]).table(
         "returns"
     )
-    assert_allclose(returns["traded"], [1, 0, 1, 0, 1, 1])
+    assert_allclose(returns["traded"], [1, 1, 0, 1, 1])
     assert_allclose(returns["gross"][-5:], [0.01, 0.02, 0, 0, 0.05])
     assert returns["cost"][-1] == pytest.approx(0.001)
 

@@ -134,14 +134,14 @@ def weights_file(*rows):
 def test_a_file_of_weights_is_traded_on_its_own_dates():
     file = weights_file((1, "S00", 0.6), (1, "S01", -0.3), (6, "S02", 1.0))
     run = traded(long_table(**market(0, 10, 3)), strategy=file, execution={})
-    assert (run.rows + run.ledger.bars.start).tolist() == [2, 7]
+    assert (run.rows + run.simulation.bars[0]).tolist() == [2, 7]
     assert_allclose(run.after, [[0.6, -0.3, 0], [0, 0, 1]])
 
 
 def test_a_run_of_weights_can_be_repeated_from_a_wide_file_in_another_case():
     Path("w.csv").write_text("Date,s00,s01\n2020-01-02,60%,40%\n2020-01-09,,100%\n")
     run = backtest(long_table(**market(0, 10, 3)), {"w": {"weights": "w.csv"}})
-    assert run.table("holdings")["weight"].to_list() == [0.6, 0.4, 1]
+    assert run.table("holdings")["weight"].to_list() == pytest.approx([0.6, 0.4, 1])
     assert bt("run", run.path / "config.yaml", "--out", "again").status == 0
     assert pl.read_parquet("again/returns.parquet").equals(run.table("returns"))
 

@@ -25,14 +25,23 @@ class Traded:
     def __post_init__(self):
         self.simulation = self.result.simulation
         self.costs = {name: cost[0] for name, cost in self.result.performance.cost_terms.items()}
-        self.fills = fills = self.simulation.log("fills")
-        # Each bar on which it traded, and the weights around its fills. The last exit is left out.
-        kept = fills["reason"] != END
+        self.gross, self.traded = self.simulation.gross[0], self.simulation.traded[0]
+        study, fills = self.simulation.study, self.simulation.log("fills")
+        market, kept = study.market(self.simulation.windows[0].bars), fills["reason"] != END
         bars, symbols = (fills[name][kept].astype(int) for name in ("bar", "symbol"))
-        self.rows, row = np.unique(bars - self.simulation.bars[0], return_inverse=True)
-        self.after = self.simulation.holdings[self.rows]
-        self.before = self.after.copy()
-        self.before[row, symbols] = fills["weight_before"][kept]
+        decided = self.simulation.decisions
+        placed = decided[market.later(decided, market.delay) <= market.last_order_bar]
+        # Each bar with a fill or an order due, and the weights around it, but for the last exit.
+        rows = np.union1d(bars, market.later(placed, market.execution.bars_to_fill))
+        shares = np.zeros(study.panel.close.shape)
+        np.add.at(shares, (bars, symbols), fills["shares"][kept])
+        equity = self.simulation.log("statements")["equity"][rows - market.first, None]
+        values = (shares.cumsum(axis=0) * np.nan_to_num(study.panel.last_value()))[rows]
+        self.rows, self.after = rows - market.first, (values / equity).round(14)
+        self.before, cells = self.after.copy(), (np.searchsorted(rows, bars), symbols)
+        self.before[cells], self.after[cells] = (
+            fills[name][kept].round(14) for name in ("weight_before", "weight_after")
+        )
 
     def events(self) -> list[tuple]:
         noted = self.simulation.log("events")
@@ -45,7 +54,8 @@ class Traded:
 
 
 def traded(prices, portfolio=None, *, strategy=None, execution=AT_CLOSE, **sections) -> Traded:
-    """By default it scores by the column `x`, decides on every bar and fills at that close."""
+    """By default it scores by the column `x`, and trades at every close for free."""
+    sections.setdefault("costs", {"bps": 0})
     strategy = {"score": "x"} if strategy is None else strategy
     shared = {"rebalance": "every_bar"} | (portfolio or {})
     sections["evaluation"] = FROM_THE_FIRST_BAR | sections.get("evaluation", {})

@@ -82,7 +82,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         ("#" * 1_000_001, "limit of 1,000,000 bytes"),
         (BOMB, "200,000 values"),
         ("a: " + "[" * 5000, "20 levels"),
-        ("a: &a [*a]", "has no anchor"),
+        ("a: &a [*a]", "with aliases expanded"),
         ("extends: study.yaml", "circle"),
         (f"data: {{prices: x}}\nstrategies: {{s: {{score: {'-' * 500}close}}}}", "100 levels"),
         ("data: {prices: {path: x, date_format: %d/%m/%Y}}", "in quotes"),

@@ -1,6 +1,7 @@
 """Fit, tune and trade a study's strategies, each to a result."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -27,7 +28,7 @@ class Result:
     schedule: ParameterSchedule
     simulation: Simulation
 
-    @property
+    @cached_property
     def performance(self) -> Performance:
         return self.simulation.performance
 

@@ -38,8 +38,9 @@ class Simulation:
         signal = np.zeros(len(windows[0].loops), int)
         return cls(study, windows, signal[:0], np.empty((1, 0, len(study.panel.symbols))), signal)
 
-    @cached_property
+    @property
     def performance(self) -> Performance:
+        """Not kept, since it refers back to this, and a cycle would hold a batch's memory."""
         terms = (term for term in TERMS if term in self.windows[0].series)
         return Performance(self, {term: self._series(term) for term in terms})
 

@@ -131,6 +131,11 @@ class Account:
         units = self.positions.units[symbol]
         weight = self.positions.value(symbol) / self.equity if self.equity > 0 else 0.0
         self._exchange(symbol, -units, 0.0)
+        if self.equity < 0:  # no more can be lost than there was, so the rest is written off
+            written_off = min(-self.equity, max(-self.positions.proceeds[symbol], 0.0))
+            self.positions.proceeds[symbol] += written_off
+            self.cash += written_off
+            self.equity += written_off
         self._end_round_trip(symbol, sign(units), reason)
         self.positions.weight[symbol] = 0
         self._write_fill(symbol, -units, 0.0, reason, weight)
@@ -179,8 +184,10 @@ class Account:
         if self.equity_after_payment > 0:
             self.growth *= self.equity / self.equity_after_payment
         self.returns[_GROSS, self.bar - self.market.first] = max(self.growth, 0.0) - 1
-        if self.equity <= 0:  # no more can be lost than there was
+        if self.equity <= 0:
             self.cash = self.equity = 0.0
+        elif self.positions.count == 0:
+            self.equity = self.cash  # to the last digit, so that a bar in cash returns exactly 0
         if self.keeps_records:
             self._write_statement(self.records.statements)
 

@@ -14,7 +14,7 @@ from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
 from netedge.backtest.schedule import ParameterSchedule, Tuner, tuned_parts
 from netedge.backtest.simulation import Simulation
-from netedge.backtest.trading import Segment
+from netedge.backtest.trading import Segment, trade
 from netedge.backtest.tuning import resolve_grid
 from netedge.config.grid import Choice
 from netedge.config.sweep_grid import BPS, SweepGrid
@@ -85,7 +85,9 @@ class StudyRows:
     def _alone(
         self, name: str, number: int, schedule: ParameterSchedule, levels: list[_Level]
     ) -> _Rows:
-        simulations = [self.runner.follow(schedule.segments, level.cost_model) for level in levels]
+        study, costs = self.runner.study, [level.cost_model for level in levels]
+        fits = self.runner.fits_of(schedule.segments)
+        simulations = trade(study, schedule.segments, study.windows, costs, fits, keep_records=True)
         for level, simulation in zip(levels, simulations, strict=True):
             if level.number != self._grid.judged_level:
                 continue

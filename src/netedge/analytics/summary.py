@@ -80,7 +80,7 @@ _OTHER_REASONS = (
     (("sortino",), "no bar lost money"),
     (("cagr",), "growth is too large to state"),
     (("calmar",), "there is no drawdown, or no growth rate"),
-    (("beta", "alpha"), "the benchmark does not vary"),
+    (("beta",), "the benchmark does not vary"),
     (("residual_sharpe", "dsr"), "no return is left that can be told from the benchmark's"),
     (("information_ratio",), "the returns are the benchmark's"),
     (

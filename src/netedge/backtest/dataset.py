@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache, cachedmethod, keys
 
-from netedge.backtest.benchmark import hold_benchmark
+from netedge.backtest.benchmark import fixed_weights, hold_benchmark, in_proportion
 from netedge.config.experiment import Experiment
 from netedge.config.feature_sets import read_sets
 from netedge.config.strategy import PredictionsSource
-from netedge.core.arrays import Bools, Ints
+from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.errors import ConfigError, Problem
 from netedge.core.progress import Warn
 from netedge.data.inputs import Inputs
@@ -34,10 +34,12 @@ from netedge.execution.simulate import Traded
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
 from netedge.features.expression import ExpressionError
+from netedge.features.node import Node
 from netedge.features.settings import BUILT_IN_SETS
 from netedge.portfolio.schedule import decision_bars
 from netedge.signals.scoring import Scorer
 
+_WEIGHTING = ("data", "benchmark", "weighting")
 _KEPT = 128  # none has more than a few numbers for each bar
 _KEPT_LOCK = threading.Lock()
 
@@ -118,7 +120,33 @@ class Dataset:
         self, bars: range, execution: Execution, periods_per_year: float, rebalance: int | str
     ) -> Traded:
         market = self.market(bars, execution, periods_per_year)
-        return hold_benchmark(self.inputs, self.eligible, market, rebalance)
+        return hold_benchmark(self.inputs, self.benchmark_weights, market, rebalance)
+
+    def benchmark_weights(self, bars: Ints) -> Floats:
+        """(bars, symbols) what the benchmark would be rebalanced to at these closes."""
+        if (fixed := fixed_weights(self.inputs)) is not None:
+            return np.tile(fixed, (len(bars), 1))
+        if (size := _benchmark_size(self.inputs, self.catalog)) and bars.size:
+            return in_proportion(
+                self.scorer.engine(range(self.panel.n_bars)).grids([size], bars)[0]
+            )
+        return in_proportion(self.eligible[bars] * 1.0)
+
+    @cached_property
+    def benchmark_span(self) -> range:
+        """The bars on which the benchmark has all that it needs. On others, some of it is cash."""
+        panel = self.panel
+        if (fixed := fixed_weights(self.inputs)) is not None:
+            held = fixed != 0
+            first = panel.priced[:, held].argmax(axis=0).max(initial=0)
+            return range(first, panel.last_priced[held].min(initial=panel.n_bars - 1) + 1)
+        if not self.inputs.benchmark_mix:
+            return range(panel.n_bars)
+        sized = np.flatnonzero(self.benchmark_weights(np.arange(panel.n_bars)).any(axis=1))
+        if not sized.size:
+            message = "it is never above zero for an eligible symbol."
+            raise ConfigError(Problem(_WEIGHTING, message))
+        return range(sized[0], sized[-1] + 1)
 
 
 def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
@@ -137,6 +165,7 @@ def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
         for source in dict.fromkeys(s.weights_file for s in experiment.strategies.values())
         if source
     }
+    _benchmark_size(inputs, catalog)  # so that a fault in it shows before any work
     factors = experiment.scorecard.factor_file
     files = filter(None, (*sources, *weights, factors))
     return Dataset(
@@ -148,6 +177,16 @@ def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
         factor_returns=read_factor_returns(factors, factors.values) if factors else None,
         hashes={**inputs.hashes, **{source.path: fingerprint(source) for source in files}},
     )
+
+
+def _benchmark_size(inputs: Inputs, catalog: Catalog) -> Node | None:
+    """What the benchmark is weighted by."""
+    if not (inputs.benchmark_mix and inputs.benchmark_mix.weighting):
+        return None
+    try:
+        return catalog.feature(inputs.benchmark_mix.weighting)
+    except ExpressionError as error:
+        raise ConfigError(Problem(_WEIGHTING, str(error))) from None
 
 
 def _eligible(inputs: Inputs, catalog: Catalog, where: str | None) -> Bools:

@@ -164,8 +164,7 @@ def _measured(metric: str, simulation: Simulation) -> tuple[Floats, tuple[Floats
     if not any(fold.test == simulation.windows[0].bars for fold in folds):
         return values, None
     study, bars = simulation.study, simulation.bars
-    residuals = performance.excess - np.nan_to_num(performance.beta)[:, None] * performance.market
-    by_period = study.periods.sums(residuals, bars[0] - study.validation.start)
+    by_period = study.periods.sums(performance.residual, bars[0] - study.validation.start)
     return values, (block_sums(performance.excess, bars, study.validation), by_period)
 
 

@@ -6,10 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import Discriminator, Field, PlainValidator, Tag, WithJsonSchema
 
-from netedge.data.settings import DatedSource
+from netedge.data.settings import DatedSource, as_weight
 from netedge.features.expression import names_in
-
-_MOST = 10  # a larger weight is surely a percentage
 
 
 def _number_or_expression(value: Any) -> float | str:
@@ -18,9 +16,7 @@ def _number_or_expression(value: Any) -> float | str:
         return str(value)
     if isinstance(value, bool | str) or not hasattr(value, "__float__") or math.isnan(value):
         raise ValueError(f"expected a fraction such as 0.6, or an expression; got {value!r}")
-    if abs(value) > _MOST:
-        raise ValueError(f"expected a fraction of equity, such as 0.6 for 60%; got {value!r}")
-    return float(value)
+    return as_weight(float(value))
 
 
 def is_allocation(weights: Any) -> bool:

@@ -1,6 +1,6 @@
 """Everything that a study reads, on one grid of bars and symbols."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
@@ -17,7 +17,7 @@ from netedge.data.readers import yahoo
 from netedge.data.readers.files import fingerprint
 from netedge.data.readers.tables import every_field
 from netedge.data.samples.markets import is_simulated
-from netedge.data.settings import BenchmarkSource, Data, Universe, sources_in
+from netedge.data.settings import CASH, BenchmarkMix, BenchmarkSource, Data, Universe, sources_in
 from netedge.data.sources.benchmark import with_benchmark
 from netedge.data.sources.feature_files import read_features
 from netedge.data.sources.groups import Groups, read_groups
@@ -39,6 +39,12 @@ class Inputs:
     simulated: bool
     hashes: Mapping[str, str]
     """The content hash of each source, by path."""
+    benchmark_mix: BenchmarkMix | None = None
+    """The benchmark, if it is a portfolio. Cash is one with no weights."""
+
+    @property
+    def benchmark_is_cash(self) -> bool:
+        return self.benchmark_mix is not None and self.benchmark_mix.weights == {}
 
     @property
     def levels_as_traded(self) -> bool:
@@ -72,8 +78,7 @@ def load_prices(
         yahoo.fetch(data.prices, progress)
 
     def choose(symbols: list[str]) -> list[str]:
-        benchmark = [data.benchmark] if isinstance(data.benchmark, str) else []
-        return [*_traded(symbols, universe), *universe.exclude, *benchmark]
+        return [*_traded(symbols, universe), *universe.exclude, *_in_benchmark(data, symbols)]
 
     within = _within(data.start, data.end, stop)
     return read_prices(data.prices, warn, within, choose if universe.max_symbols else None, uses)
@@ -90,11 +95,12 @@ def with_prices(
     traded = _traded(list(panel.symbols), universe)
     if not traded:
         raise ConfigError(Problem(("universe",), "no symbol is left to trade."))
+    mix, benchmark = _mix(data, panel.symbols), None
     if isinstance(data.benchmark, BenchmarkSource):
         panel = with_benchmark(panel, data.benchmark, _within(None, data.end, stop), warn)
         benchmark = panel.outside
-    else:
-        benchmark = panel.symbols.index(data.benchmark) if data.benchmark else None
+    elif isinstance(data.benchmark, str) and not mix:
+        benchmark = panel.symbols.index(data.benchmark)
     features = read_features(data.features, data.prices, panel, warn)
     members = panel.priced & np.isin(panel.symbols, traded)
     if panel.implied is not None:
@@ -113,7 +119,21 @@ def with_prices(
         risk_free=read_rates(data.risk_free, panel, warn),
         simulated=is_simulated([data.prices.path], panel.symbols),
         hashes={source.path: fingerprint(source) for source in sources_in([data, universe])},
+        benchmark_mix=mix,
     )
+
+
+def _mix(data: Data, symbols: Collection[str]) -> BenchmarkMix | None:
+    if data.benchmark == CASH and CASH not in symbols:
+        return BenchmarkMix.model_construct(weights={})
+    return data.benchmark if isinstance(data.benchmark, BenchmarkMix) else None
+
+
+def _in_benchmark(data: Data, symbols: Collection[str]) -> list[str]:
+    """The symbols that it names."""
+    if mix := _mix(data, symbols):
+        return list(mix.weights or ())
+    return [data.benchmark] if isinstance(data.benchmark, str) else []
 
 
 def _within(start: datetime | None, end: datetime | None, stop: datetime | None) -> pl.Expr:
@@ -133,7 +153,7 @@ def _traded(symbols: list[str], universe: Universe) -> list[str]:
 
 
 def _check_names(prices: Prices, universe: Universe, data: Data, warn: Warn) -> None:
-    benchmark = [data.benchmark] if isinstance(data.benchmark, str) else []
+    benchmark = _in_benchmark(data, prices.panel.symbols)
     named = [
         (("universe", "symbols"), universe.symbols or (), prices.named),
         (("universe", "exclude"), universe.exclude, prices.named),

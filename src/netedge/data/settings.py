@@ -26,6 +26,9 @@ Names = Annotated[tuple[str, ...], BeforeValidator(listed)]
 Values = Literal["prices", "returns", "percent_returns"]
 RateUnit = Literal["fraction_a_year", "percent_a_year", "fraction_a_period", "percent_a_period"]
 
+CASH = "cash"
+_MOST_WEIGHT = 10  # a larger one is surely a percentage
+
 # BTC/USDT and BRK.B are symbols, so neither a slash nor a dot is enough.
 _LIKE_A_PATH = re.compile(
     rf"^{SAMPLE_PREFIX}|^(\.\.?|~)?/|/$|\*"
@@ -38,6 +41,12 @@ def _path_or_frame(value: Any, as_path: ValidatorFunctionWrapHandler) -> Any:
     if isinstance(value, FramePath):
         return value
     return frame_path(value) if is_frame(value) else as_path(value)
+
+
+def as_weight(value: float) -> float:
+    if abs(value) > _MOST_WEIGHT:
+        raise ValueError(f"expected a fraction of equity, such as 0.6 for 60%; got {value:g}")
+    return value
 
 
 def _zone(name: str) -> str:
@@ -131,6 +140,25 @@ class BenchmarkSource(PriceSource):
     symbol: str | None = Field(None, description="Which series, if the file has several.")
 
 
+class BenchmarkMix(Settings):
+    """A portfolio of the symbols in the prices, which is rebalanced for free."""
+
+    weights: dict[str, Annotated[float, AfterValidator(as_weight)]] | None = Field(
+        None, min_length=1, description="Fixed weights, as `{SPY: 0.6, AGG: 0.4}`."
+    )
+    weighting: str | None = Field(
+        None,
+        description="A column or an expression, such as `mkt_cap`, by which all eligible symbols "
+        "are weighted.",
+    )
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if (self.weights is None) == (self.weighting is None):
+            raise ValueError("expected either weights or weighting")
+        return self
+
+
 class RateSource(Source):
     unit: RateUnit | None = Field(
         None,
@@ -151,10 +179,16 @@ def _rate_or_source(value: Any) -> Any:
     return RateSource.model_validate(value)
 
 
-def _symbol_or_source(value: Any) -> Any:
+def _benchmark(value: Any) -> Any:
+    is_mapping = isinstance(value, Mapping)
+    if isinstance(value, BenchmarkMix) or (is_mapping and value.keys() & {"weights", "weighting"}):
+        return BenchmarkMix.model_validate(value)
     if isinstance(value, int) or (isinstance(value, str) and not _LIKE_A_PATH.search(value)):
         return str(value)
     return BenchmarkSource.model_validate(value)
+
+
+_Benchmark = Annotated[str | BenchmarkSource | BenchmarkMix, BeforeValidator(_benchmark)]
 
 
 class Data(Settings):
@@ -165,10 +199,10 @@ class Data(Settings):
     groups: Source | None = Field(
         None, description="Symbol and category columns, such as sector, and dates if they change."
     )
-    benchmark: Annotated[str | BenchmarkSource, BeforeValidator(_symbol_or_source)] | None = Field(
+    benchmark: _Benchmark | None = Field(
         None,
-        description="A symbol, or a file of prices. Default: all eligible symbols, equally "
-        "weighted.",
+        description="A symbol, a file of prices, `cash`, `{weights: {SPY: 0.6, AGG: 0.4}}` or "
+        "`{weighting: mkt_cap}`. Default: all eligible symbols, equally weighted.",
     )
     risk_free: Annotated[float | RateSource, BeforeValidator(_rate_or_source)] | None = Field(
         None, description="A yearly rate as a fraction, or a file of rates."

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+import numpy as np
+
 from netedge.core.arrays import Bools, Floats, divide
 from netedge.stats import returns
 from netedge.stats.moments import Growth, Moments
@@ -65,7 +67,7 @@ class Performance:
     @cached_property
     def residual(self) -> Floats:
         """Net excess returns less beta times the benchmark's."""
-        return self.excess - self.beta[:, None] * self.market
+        return self.excess - self.hedge[:, None] * self.market
 
     @cached_property
     def market(self) -> Floats:
@@ -99,11 +101,16 @@ class Performance:
 
     @cached_property
     def residual_moments(self) -> Moments:
-        return Moments(self.net, self.before_costs.risk_free, self.market, self.beta)
+        return Moments(self.net, self.before_costs.risk_free, self.market, self.hedge)
 
     @cached_property
     def beta(self) -> Floats:
         return divide(self.excess_moments.market_covariance, Moments(self.market).deviation ** 2)
+
+    @cached_property
+    def hedge(self) -> Floats:
+        """Beta, or 0 against a benchmark such as cash, which has no risk to take out."""
+        return np.nan_to_num(self.beta)
 
     @property
     def residual_sharpe(self) -> Floats:

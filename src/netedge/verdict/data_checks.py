@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from netedge.backtest.benchmark import benchmark_name
 from netedge.backtest.result import Result
 from netedge.backtest.study import Study
 from netedge.core.arrays import Bools, Ints
@@ -63,14 +64,15 @@ def _held(result: Result, bars: Ints, columns: Ints) -> Bools:
 
 
 def _check_other_files(study: Study, warn: Warn) -> None:
-    experiment, panel, benchmark = study.experiment, study.panel, study.inputs.benchmark
-    if benchmark is not None:
-        first = int(panel.priced[:, benchmark].argmax())
-        if first > study.folds[0].test.start:
-            warn(
-                f"The benchmark {panel.symbols[benchmark]} has no price before {panel.when(first)} "
-                "and counts as cash until then. Choose another, or set data.start."
-            )
+    experiment, inputs = study.experiment, study.inputs
+    if (first := study.dataset.benchmark_span.start) > study.folds[0].test.start:
+        name, since = benchmark_name(inputs), study.panel.when(first)
+        fault = (
+            f"({name}) lacks data before {since}, and what it cannot hold counts"
+            if inputs.benchmark_mix
+            else f"{name} has no price before {since} and counts"
+        )
+        warn(f"The benchmark {fault} as cash until then. Choose another, or set data.start.")
     harmless = {experiment.label.column, *experiment.features.exclude}
     for file in study.inputs.features:
         for name in (n for n in file.columns if names_the_future(n) and n not in harmless):

@@ -169,9 +169,8 @@ def _borrow(case: Case, luck: Luck) -> Iterator[Doubt]:
 def _short_benchmark(case: Case, luck: Luck) -> Iterator[Doubt]:
     """Where the benchmark has no price it counts as cash, and mere beta would be an edge."""
     study, simulation = case.study, case.result.simulation
-    if (column := study.inputs.benchmark) is None:
-        return
-    first, last = study.panel.priced[:, column].argmax(), study.panel.last_priced[column]
+    span = study.dataset.benchmark_span
+    first, last = span.start, span.stop - 1
     if not (covered := (simulation.bars >= first) & (simulation.bars <= last)).all():
         performance = simulation.performance
         yield from _unless_proven(

@@ -63,6 +63,8 @@ def headline(
         said = f"Its edge of {edge} would pass ({odds}), but may rest on {causes}."
     else:
         said = f"Its edge of {edge} is more than luck ({odds}), and survives costs and delay."
+    if evidence.is_proven and simulation.study.inputs.benchmark_is_cash:
+        said += " That is against cash, so the market's own return counts as edge."
     if (growth := simulation.performance.growth.cagr(simulation.periods_per_year)[0]) < 0:
         if simulation.performance.excess[0].mean() <= 0:
             return (
@@ -123,12 +125,19 @@ def offsets(case: Case) -> dict[str, Any] | None:
 
 def edge_is(simulation: Simulation) -> str:
     said = "The edge is the Sharpe ratio of net returns above cash, less their exposure to the"
+    is_cash = simulation.study.inputs.benchmark_is_cash
     if not (factors := Hedge.of(simulation).factors):
+        if is_cash:
+            return (
+                "The edge is the Sharpe ratio of net returns above cash. The benchmark is cash, so "
+                "what came of merely holding the market counts as edge too."
+            )
         return f"{said} benchmark."
     start, end = map(
         simulation.study.panel.when, simulation.bars[[factors.start, factors.ends[-1]]]
     )
-    return f"{said} benchmark and the factors, on the dates that those cover: {start} to {end}."
+    hedged = "factors" if is_cash else "benchmark and the factors"
+    return f"{said} {hedged}, on the dates that those cover: {start} to {end}."
 
 
 def counting(history: TrialHistory) -> str:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from netedge.analytics.events.sample import EventSample
+from netedge.backtest.benchmark import fixed_weights
 from netedge.backtest.dataset import Dataset
 from netedge.config.events import Events
 from netedge.core.arrays import Bools, Floats, Ints, divide, last_true
 from netedge.core.errors import ConfigError, Problem, suggest
 from netedge.data.panel import Panel
+from netedge.folds.frequency import periods_per_year
 
 BENCHMARK, BETA, OWN_MEAN, ZERO = MODELS = ("benchmark", "beta", "own_mean", "zero")
 
@@ -41,8 +43,9 @@ class AbnormalReturns:
 
 def default_model(dataset: Dataset, events: EventSample) -> str:
     """The benchmark, unless it is made of the events' own symbols, and so would leave nothing."""
-    if (column := dataset.inputs.benchmark) is not None:
-        return OWN_MEAN if (events.columns == column).all() else BENCHMARK
+    if (fixed := fixed_weights(dataset.inputs)) is not None:
+        held = np.flatnonzero(fixed)
+        return OWN_MEAN if held.size == 1 and (events.columns == held).all() else BENCHMARK
     on_each_bar = np.bincount(events.bars, minlength=dataset.panel.n_bars)
     is_everyone = (on_each_bar == dataset.eligible.sum(axis=1))[events.bars].all()
     return OWN_MEAN if is_everyone else BENCHMARK
@@ -74,6 +77,12 @@ def _normal(dataset: Dataset, returns: Floats, since: Ints, against: str) -> Flo
     if against in MODELS and inputs.benchmark is not None:
         level = dataset.panel.last_value()[:, inputs.benchmark]
         return divide(level[:, None], level[since]) - 1
+    if against == BETA and inputs.benchmark_is_cash:
+        message = "nothing has a beta to cash. Choose another model, or another data.benchmark."
+        raise ConfigError(Problem(("events", "against"), message))
+    if against in MODELS and inputs.benchmark_mix:
+        level = _level_of_mix(dataset)
+        return divide(level[:, None], level[since]) - 1
     if against in MODELS:
         codes = np.zeros(returns.shape, int)
     elif against in inputs.groups:
@@ -87,6 +96,16 @@ def _normal(dataset: Dataset, returns: Floats, since: Ints, against: str) -> Flo
         raise ConfigError(Problem(("events", "against"), message))
     held = np.roll(dataset.eligible, 1, axis=0) & (spanned == 1) & ~np.isnan(returns)
     return _peer_returns(returns, held, codes, since)
+
+
+def _level_of_mix(dataset: Dataset) -> Floats:
+    """(bars,) the benchmark's value, if it is brought back to its weights at every close."""
+    panel = dataset.panel
+    weights, value = dataset.benchmark_weights(np.arange(panel.n_bars - 1)), panel.last_value()
+    cash = dataset.inputs.risk_free[1:] / periods_per_year(panel)
+    above_cash = np.nan_to_num(divide(value[1:], value[:-1]) - 1 - cash[:, None])
+    growth = 1 + cash + (weights * above_cash).sum(axis=1)
+    return np.append(1.0, np.maximum(growth, 1e-9).cumprod())
 
 
 def _peer_returns(returns: Floats, held: Bools, codes: Ints, since: Ints) -> Floats:

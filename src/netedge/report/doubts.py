@@ -60,9 +60,6 @@ def doubts(run: Run) -> list[Doubt]:
 
 def fragilities(run: Run, strategy: Strategy) -> Iterator[str]:
     """What a strategy's result hangs on, where that changes the story."""
-    if strategy.outcome != "reference":
-        yield from _without_best_month(run, strategy)
-        yield from _without_best_symbol(run, strategy)
     if (events := by_strategy(run, "events").get(strategy.name)) is not None:
         counts = dict(events["event"].value_counts().iter_rows())
         for event, meaning in _EVENTS.items():
@@ -73,6 +70,9 @@ def fragilities(run: Run, strategy: Strategy) -> Iterator[str]:
                 f"The solver failed on {plural(len(failed), 'decision')} of {strategy.name}, which "
                 f"kept its holdings there: {listing(failed, 3)}."
             )
+    if strategy.outcome != "reference":
+        yield from _without_best_month(run, strategy)
+        yield from _without_best_symbol(run, strategy)
 
 
 def _without_best_month(run: Run, strategy: Strategy) -> Iterator[str]:

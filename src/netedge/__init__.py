@@ -8,8 +8,10 @@ if TYPE_CHECKING:
     from netedge.api import Results, audit, events, factors, holdout, load_run, orders, run, sweep
     from netedge.config.experiment import Experiment
     from netedge.core.errors import InputError, StudyWarning
+    from netedge.portfolio.bar import Bar
 
 __all__ = [
+    "Bar",
     "Experiment",
     "InputError",
     "Results",
@@ -25,6 +27,7 @@ __all__ = [
     "sweep",
 ]
 _HOMES = {
+    "Bar": "portfolio.bar",
     "Experiment": "config.experiment",
     "InputError": "core.errors",
     "StudyWarning": "core.errors",

@@ -14,7 +14,7 @@ from netedge.core.progress import Progress
 from netedge.execution.cost_model import CostModel
 from netedge.folds.fold import Window
 from netedge.portfolio.schedule import ON_SIGNAL
-from netedge.portfolio.settings import RULES
+from netedge.portfolio.settings import rule_class
 from netedge.runtime.cache import Cache
 from netedge.runtime.tasks import Executor
 from netedge.signals.fitting import Fitter
@@ -143,7 +143,7 @@ class Runner:
 
     def _batch_size(self, variant: Variant, span: tuple[Window, ...]) -> int:
         rows = sum(len(decisions_of(self.study, variant, window.bars)) for window in span)
-        if RULES[variant.portfolio.rule].reads_history:
+        if rule_class(variant.portfolio.rule).reads_history:
             rows += (span[-1].bars.start - span[-1].views[-1].start) // 8
         bars = sum(len(window.bars) for window in span)
         return _BATCH_CELLS // max(rows * len(self.study.panel.symbols), bars)

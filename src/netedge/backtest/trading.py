@@ -17,7 +17,7 @@ from netedge.execution.simulate import Accounts, Traded
 from netedge.folds.fold import Window
 from netedge.portfolio.rule import Context, Decisions, Rule
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
-from netedge.portfolio.settings import RULES
+from netedge.portfolio.settings import rule_class
 from netedge.signals.scoring import Fits
 from netedge.signals.signal import NO_SIGNAL, Computed, Imported
 
@@ -113,8 +113,14 @@ def ask(
     if variants[0].portfolio.reads_book:  # and each level of costs has a book of its own
         variants, index = variants * len(cost_models), np.tile(index, len(cost_models))
     fees = Fees(cost_models[0], study.market(window.bars))
-    context = Context(study.inputs, window.views[-1].start, study.periods_per_year, fees)
-    rule = RULES[variants[0].portfolio.rule]([variant.portfolio for variant in variants], context)
+    view, dataset = window.views[-1], study.dataset
+    engine = dataset.scorer.engine(view)
+    context = Context(
+        study.inputs, view.start, study.periods_per_year, fees, dataset.catalog, engine
+    )
+    rule = rule_class(variants[0].portfolio.rule)(
+        [variant.portfolio for variant in variants], context
+    )
     centre = np.array([0.5 * (s.is_probability and rule.centres_probability) for s in signals])
 
     def computed(bars: Ints, others: Sequence[Computed] = ()) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ from netedge.features.node import Node
 from netedge.portfolio.entries import EntrySettings
 from netedge.portfolio.optimize import OptimizeSettings
 from netedge.portfolio.positions import ThresholdSettings
+from netedge.portfolio.python_rule import PythonSettings
 from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.settings import settings_of
 from netedge.portfolio.targets import TargetSettings
@@ -74,15 +75,24 @@ class Resolver:
             self._check_threshold(name, signal, portfolio, cost_model.costs.bps)
         portfolio = self._settled(portfolio, signal, (*key, "portfolio"))
         expressions = self._expressions(name, strategy, portfolio)
+        if isinstance(portfolio, PythonSettings):
+            portfolio = self._bound(portfolio, strategy, key)
         try:
             return Variant(signal, portfolio.at_cost(cost_model.costs.bps), expressions)
         except ValueError as error:
             raise ThresholdsError(Problem((*key, "portfolio"), str(error))) from None
 
+    def _bound(self, settings: PythonSettings, strategy: Strategy, key: Key) -> RuleSettings:
+        params = {} if strategy.model else strategy.params
+        try:
+            return settings.bound(params, strategy.numbers, self._study.dataset.catalog)
+        except TypeError as error:
+            raise ConfigError(Problem((*key, "params"), str(error))) from None
+
     def _expressions(
         self, name: str, strategy: Strategy, settings: RuleSettings
     ) -> dict[str, Node]:
-        nodes, params = {}, {} if strategy.model else strategy.params
+        nodes, params = {}, strategy.numbers
         for key, text in [*strategy.conditions(), *settings.expressions()]:
             try:
                 nodes[key] = self._parsed(text, tuple(params.items()))
@@ -163,7 +173,7 @@ class Resolver:
         if strategy.score is not None:
             self._warn_of_days(strategy.names_read(study.experiment.features.define))
             try:
-                node = self._parsed(strategy.score, tuple(strategy.params.items()))
+                node = self._parsed(strategy.score, tuple(strategy.numbers.items()))
             except ExpressionError as error:
                 raise ConfigError(Problem((*key, "score"), str(error))) from None
             return Computed(node.key, node)
@@ -208,7 +218,7 @@ class Resolver:
         weights = {}
         for symbol, text in strategy.allocation.items():
             try:
-                weights[symbol] = self._parsed(text, tuple(strategy.params.items()))
+                weights[symbol] = self._parsed(text, tuple(strategy.numbers.items()))
             except ExpressionError as error:
                 raise ConfigError(Problem((*key, symbol), str(error))) from None
         node = by_symbol(weights)

@@ -142,7 +142,7 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
             for symbol, text in strategy.allocation.items():
                 if symbol in dataset.panel.symbols:  # or else it is reported later, as is a fault
                     with suppress(ExpressionError):
-                        weight = _of(symbol, dataset.catalog.parse(text, strategy.params))
+                        weight = _of(symbol, dataset.catalog.parse(text, strategy.numbers))
                         price = _of(symbol, dataset.catalog.parse("close"))
                         yield _Need(f"the price of {symbol} in {name}", price)
                         yield _Need(f"the weight of {symbol} in {name}", weight)
@@ -150,7 +150,7 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
                 if (key := (text, more_bars, repr(strategy.params))) not in seen:
                     seen.add(key)
                     with suppress(ExpressionError):  # it is reported when the variant is resolved
-                        node = dataset.catalog.parse(text, strategy.params)
+                        node = dataset.catalog.parse(text, strategy.numbers)
                         yield _Need(f"the {what} of {name}", node, more_bars)
 
 

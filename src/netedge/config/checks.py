@@ -9,6 +9,7 @@ from netedge.config.variation import reads_key, unread_key
 from netedge.core.errors import Key, Problem, suggest
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.expression import AnyNames, ExpressionError, parse
+from netedge.portfolio.python_rule import is_python
 from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import settings_of
@@ -116,12 +117,13 @@ def _keys_are_read(experiment: Experiment, strategy: Strategy, key: Key) -> Iter
         if name not in SOURCES and not reads_key(experiment, strategy, name, grid):
             yield Problem((*key, "tune", "grid", name), unread_key(experiment, [strategy], name))
     if not strategy.model and not grid.keys() & SOURCES:
-        read = experiment.names_read_by(strategy)
+        read, rule = experiment.names_read_by(strategy), experiment.portfolio_of(strategy).rule
+        rules = {name: values for name, values in grid.items() if name == "portfolio.rule"}
         for name in sorted(strategy.params.keys() - read):
-            hint = suggest(name, read)
-            yield Problem(
-                (*key, "params", name), f"no expression of the strategy uses this name.{hint}"
-            )
+            if not reads_key(experiment, strategy, f"params.{name}", rules):
+                nor = ", and its rule takes no such argument" * is_python(rule)
+                message = f"no expression of the strategy uses this name{nor}.{suggest(name, read)}"
+                yield Problem((*key, "params", name), message)
 
 
 def _blends(experiment: Experiment) -> Iterator[Problem]:

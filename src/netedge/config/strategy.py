@@ -14,6 +14,7 @@ from netedge.data.settings import DatedSource
 from netedge.features.expression import Expression, names_in
 from netedge.metrics.registry import SUMMARY_METRICS
 from netedge.portfolio.entries import CONDITIONS
+from netedge.portfolio.python_rule import is_python
 from netedge.portfolio.schedule import ON_SIGNAL
 from netedge.portfolio.settings import Portfolio
 
@@ -104,9 +105,15 @@ class Strategy(ModelSettings):
                 if getattr(self, key) is not None:
                     raise ValueError(f"{key} is for a model, and this strategy has none")
             for name, value in self.params.items():
-                if type(value) not in (int, float):
+                if type(value) not in (int, float) and not is_python(self.portfolio.rule):
                     raise ValueError(f"params.{name} must be a number; got {value!r}")
         return self
+
+    @property
+    def numbers(self) -> dict[str, float]:
+        """The params that its expressions can read. A model keeps its own to itself."""
+        params = {} if self.model else self.params
+        return {name: value for name, value in params.items() if type(value) in (int, float)}
 
     @property
     def has_scores(self) -> bool:

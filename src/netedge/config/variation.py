@@ -1,9 +1,10 @@
 """A strategy or an experiment with some keys changed, as a grid asks."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from netedge.config.document import merge, nested
 from netedge.config.experiment import Experiment
@@ -13,7 +14,9 @@ from netedge.config.problems import validate
 from netedge.config.strategy import Strategy
 from netedge.core.errors import ConfigError, Key, Problem, suggest
 from netedge.portfolio.entries import CONDITIONS
-from netedge.portfolio.settings import RULES, Portfolio
+from netedge.portfolio.python_rule import PythonSettings
+from netedge.portfolio.rule_settings import RuleSettings
+from netedge.portfolio.settings import Portfolio
 
 
 def split_key(dotted: str) -> Key:
@@ -52,22 +55,36 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
     """Whether a grid's key can change this strategy. The grid may also vary its rule or model."""
     section, _, name = key.partition(".")
     if section == "portfolio":
-        own = experiment.portfolio_of(strategy).rule
-        rules = [rule for rule in grid.get("portfolio.rule", [own]) if rule in RULES]
         if name == "n" and getattr(experiment.portfolio_of(strategy), "quantile", None):
             return False
-        return any(name in RULES[rule].settings.model_fields for rule in rules)
+        return any(name in one.keys_read for one in _rules(experiment, strategy, grid))
     if section == "params":
         if grid.keys() & {"model", "score", "weights", *CONDITIONS}:
             return True
         if strategy.model:
             return strategy.fitted_model().accepts(name)
-        return name in experiment.names_read_by(strategy)
+        in_python = (
+            one for one in _rules(experiment, strategy, grid) if isinstance(one, PythonSettings)
+        )
+        return name in experiment.names_read_by(strategy) or any(
+            one.takes(name) for one in in_python
+        )
     if section == "weights" and name and strategy.allocation:
         return name in strategy.allocation
     if section in MODEL_KEYS:
         return strategy.model is not None or "model" in grid
     return getattr(strategy, section, None) is not None
+
+
+def _rules(experiment: Experiment, strategy: Strategy, grid: Choice) -> list[RuleSettings]:
+    """The strategy's rule, or those that the grid tries in its place."""
+    if "portfolio.rule" not in grid:
+        return [experiment.portfolio_of(strategy)]
+    found = []
+    for rule in grid["portfolio.rule"]:
+        with suppress(ValidationError):  # it is reported with its variant
+            found.append(Portfolio(rule=rule).for_rule())
+    return found
 
 
 def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str) -> str:

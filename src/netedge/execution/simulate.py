@@ -5,6 +5,7 @@ at each decision, once the loop has brought every account to that close. A tuned
 rules, which trade the same account in turn.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +22,9 @@ from netedge.execution.market import Market
 from netedge.execution.placing import EntryPlacer, Placer, SidePlacer, WeightPlacer
 from netedge.execution.records import Records
 from netedge.execution.terms import TERMS
+from netedge.features.node import Node
 from netedge.portfolio.answers import Entries, OrderTerms, Sides, Weights
+from netedge.portfolio.python_rule import PythonRule
 from netedge.portfolio.rule import Book, Decisions, Events, Rule
 
 _PLACERS: dict[type, Any] = {Weights: WeightPlacer, Sides: SidePlacer, Entries: EntryPlacer}
@@ -52,6 +55,8 @@ class Traded:
     """One for each variant, as it stood at the end."""
     events: Sequence[Events]
     """The rules' own, for all the levels that were traded together."""
+    expressions_read: Sequence[Node] = ()
+    """What the rules asked for as they ran."""
 
     @property
     def equity(self) -> Floats:
@@ -72,6 +77,7 @@ class Accounts:
             for fees in self._fees
         ]
         self._rules: list[Rule[Any]] = []
+        self._reached = market.first
         deposits = (
             np.broadcast_to(0.0, market.last + 1) if terms.deposits is None else terms.deposits
         )
@@ -100,6 +106,9 @@ class Accounts:
         self._rules.append(rule)
         decisions = decisions.only(slice(count))
         placer = _PLACERS[rule.answers](order_bars[:count], rule.order_terms(decisions))
+        if isinstance(rule, PythonRule):
+            self._follow_python(rule, decisions, placer, int(order_bars[0]))
+            return
         self._hand_to(placer, int(order_bars[0]), len(rule.variants))
         if not rule.variants[0].reads_book:
             placer.load(rule.decide(decisions, None), 0)
@@ -107,6 +116,20 @@ class Accounts:
         for decision, bar in enumerate(order_bars[:count].tolist()):
             book = self._book_at(bar)
             placer.load(rule.decide(decisions.only(slice(decision, decision + 1)), book), decision)
+
+    def _follow_python(
+        self, rule: PythonRule, decisions: Decisions, placer: WeightPlacer, first_order: int
+    ) -> None:
+        """It sees the book of the deciding close. After a delay, that would tell of later bars."""
+        placer.load(rule.begin(decisions), 0)
+        bars = np.maximum(decisions.bars, self._reached).tolist()
+        # The orders of the fold before go on being placed until the first of these is.
+        early = bisect_left(bars, first_order)
+        for decision in range(early):
+            rule.ask(decision, self._book_at(bars[decision]))
+        self._hand_to(placer, first_order, len(rule.variants))
+        for decision in range(early, len(bars)):
+            rule.ask(decision, self._book_at(bars[decision]))
 
     def follow_weights(self, bars: Ints, weights: Floats) -> None:
         """(variants, bars, symbols) targets that are known beforehand."""
@@ -133,6 +156,7 @@ class Accounts:
                     series,
                     self.loops[own],
                     self.rule_events,
+                    [node for rule in self._rules for node in rule.expressions_read],
                 )
             )
         return levels
@@ -142,11 +166,13 @@ class Accounts:
         return [events for rule in self._rules for events in rule.events]
 
     def _hand_to(self, placer: Placer, bar: int, n_variants: int) -> None:
+        self._reached = bar
         for number, loop in enumerate(self.loops):
             loop.run_until(bar)
             loop.follow(placer, number % n_variants)
 
     def _book_at(self, bar: int) -> Book:
+        self._reached = bar
         weights, equity = np.zeros((len(self.loops), self._market.n_symbols)), []
         for number, loop in enumerate(self.loops):
             loop.run_until(bar)

@@ -39,9 +39,10 @@ class Engine:
         self._bars = PanelBars(inputs, eligible, view)
         self._evaluator = _Evaluator(self._bars)
 
-    def grids(self, nodes: Sequence[Node], bars: Ints) -> Floats:
-        """(nodes, bars, symbols), missing where a symbol is not eligible."""
-        output = Grids(len(nodes), self._bars.eligible, bars - self._bars.view.start)
+    def grids(self, nodes: Sequence[Node], bars: Ints, *, all_priced: bool = False) -> Floats:
+        """(nodes, bars, symbols), missing where a symbol is not eligible, or else not priced."""
+        cells = self._bars.priced if all_priced else self._bars.eligible
+        output = Grids(len(nodes), cells, bars - self._bars.view.start)
         self._fill(nodes, output, remember=self._bars.priced.size <= _MEMO_GRID_CELLS)
         return output.values
 

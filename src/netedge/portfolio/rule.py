@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from netedge.core.arrays import Bools, Floats, Ints
 from netedge.data.inputs import Inputs
+from netedge.features.catalog import Catalog
+from netedge.features.engine import Engine
+from netedge.features.node import Node
 from netedge.portfolio.answers import Answer, OrderTerms
 from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.stops import PRICE_STOPS
@@ -95,6 +98,8 @@ class Context:
     """Nor any bar before this."""
     periods_per_year: float
     costs: TradingCosts
+    catalog: Catalog
+    engine: Engine
 
 
 class Rule[Keys: RuleSettings](ABC):
@@ -113,6 +118,8 @@ class Rule[Keys: RuleSettings](ABC):
         self.variants = variants
         self.context = context
         self.events: list[Events] = []
+        self.expressions_read: list[Node] = []
+        """Those that it asked for as it ran, which its settings do not show."""
         self._numbers: dict[str, Floats] = {}
         self._last_scores = np.full((len(variants), len(context.inputs.panel.symbols)), np.nan)
 

@@ -2,19 +2,21 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from netedge.core.settings import one_of
+from netedge.core.errors import suggest
 from netedge.portfolio.caps import CapKeys
 from netedge.portfolio.entries import EntriesAndExits, EntryKeys
 from netedge.portfolio.optimize import Optimize, OptimizeKeys
 from netedge.portfolio.positions import Crossover, ShortKeys, Threshold, ThresholdKeys
+from netedge.portfolio.python_rule import PythonRule, WarmUpKeys, is_python
 from netedge.portfolio.ranked import All, Given, LongShort, SelectionKeys, TopN, WeightingKeys
 from netedge.portfolio.rule import Rule
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings, ScheduleKeys, SmoothingKeys
 from netedge.portfolio.stops import StopKeys
 from netedge.portfolio.targets import HoldingKeys, NeutralKeys, RiskKeys, VolatilityKeys
 from netedge.portfolio.turnover import TurnoverKeys
+from netedge.runtime.user_code import as_reference, name_object
 
 RULES: dict[str, type[Rule[Any]]] = {
     "all": All,
@@ -28,7 +30,25 @@ RULES: dict[str, type[Rule[Any]]] = {
 }
 
 
+def rule_class(rule: str) -> type[Rule[Any]]:
+    return PythonRule if is_python(rule) else RULES[rule]
+
+
+def _rule(value: Any) -> Any:
+    if hasattr(value, "decide"):
+        return name_object(value)
+    if callable(value) or (isinstance(value, str) and (is_python(value) or ".py" in value)):
+        return as_reference(value)
+    if isinstance(value, str) and value not in RULES:
+        known = ", ".join(RULES)
+        raise ValueError(
+            f"'{value}' is not one of {known}, or FILE.py:NAME.{suggest(value, RULES)}"
+        )
+    return value
+
+
 class Portfolio(
+    WarmUpKeys,
     StopKeys,
     EntryKeys,
     ShortKeys,
@@ -51,7 +71,9 @@ class Portfolio(
     No rule sees this. Each gets its own settings, from `for_rule`.
     """
 
-    rule: Annotated[str, one_of(RULES)] = Field("top_n", description="How scores become weights.")
+    rule: Annotated[str, BeforeValidator(_rule)] = Field(
+        "top_n", description="How scores become weights: a rule's name, or `FILE.py:NAME`."
+    )
 
     def for_rule(self, own: Portfolio | None = None) -> RuleSettings:
         """The settings of its rule, with the keys of a strategy's `own` section laid over these."""
@@ -62,6 +84,6 @@ class Portfolio(
 
 def settings_of(rule: str, given: dict[str, Any] | None = None) -> RuleSettings:
     """`given` has been checked already. Keys that the rule does not read are passed over."""
-    model = RULES[rule].settings
+    model = rule_class(rule).settings
     read = {key: value for key, value in (given or {}).items() if key in model.model_fields}
     return model.model_construct(rule=rule, **read)

@@ -1,12 +1,15 @@
 """The user's own estimators, functions and rules: how they are named, loaded and blamed."""
 
 import importlib.util
+import inspect
 import io
 import linecache
+import pickle
 import sys
 import sysconfig
+import threading
 import traceback
-from contextlib import redirect_stdout
+from contextlib import ExitStack, redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -23,6 +26,7 @@ from netedge.runtime.tasks import content_key
 OBJECT_PREFIX = "object:"
 
 _objects: dict[str, Any] = {}
+_PICKLING = threading.Lock()
 _NOT_THE_USERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parent.parent),
@@ -30,7 +34,7 @@ _NOT_THE_USERS = (
 )
 
 
-def _reference(value: Any) -> Any:
+def as_reference(value: Any) -> Any:
     if callable(value):
         return name_object(value)
     if not isinstance(value, str) or value.startswith(OBJECT_PREFIX):
@@ -45,7 +49,7 @@ def _reference(value: Any) -> Any:
     return f"{path}:{name}"
 
 
-Reference = Annotated[str, BeforeValidator(_reference)]
+Reference = Annotated[str, BeforeValidator(as_reference)]
 """A setting that names a function or a class: `FILE.py:NAME`, or the object itself in Python."""
 
 
@@ -75,6 +79,48 @@ class UserCode:
             raise InputError(f"{module.__file__} has no function or class '{name}'.{hint}")
         return found
 
+    def fresh(self) -> Any:
+        """`load`, but a copy that shares no globals, closures or attributes with any other."""
+        if self.source is None:
+            return _CopyingUnpickler(io.BytesIO(self._pickled)).load()
+        module = self._module()
+        path = str(module.__file__)
+        # Standard output is for results, and cannot be redirected for one thread alone.
+        names: dict[str, Any] = {
+            "__name__": module.__name__,
+            "__file__": path,
+            "print": _print_to_stderr,
+        }
+        _run(path, self.source, names)
+        return names[self.reference.rpartition(":")[2]]
+
+    @property
+    def name(self) -> str:
+        """For messages."""
+        if self.source is None:
+            return self.reference.removeprefix(OBJECT_PREFIX).rpartition("_")[0]
+        return Path(self.reference).name
+
+    @cached_property
+    def _pickled(self) -> bytes:
+        """With its code, and the globals that it uses, even if its module can be imported."""
+        import cloudpickle
+
+        module = inspect.getmodule(getattr(self.given, "func", self.given))  # within a partial
+        is_own = not getattr(module, "__file__", "<frozen").startswith(_NOT_THE_USERS)
+        with _PICKLING, ExitStack() as undo:
+            if (
+                module
+                and is_own
+                and module.__name__ not in cloudpickle.list_registry_pickle_by_value()
+            ):
+                cloudpickle.register_pickle_by_value(module)
+                undo.callback(cloudpickle.unregister_pickle_by_value, module)
+            try:
+                return bytes(cloudpickle.dumps(self.given))
+            except Exception as error:
+                raise failure(f"{self.name} cannot be copied", error) from error
+
     @cached_property
     def key(self) -> str:
         """Stands for its code, and for that of the user's other files that it imports."""
@@ -88,6 +134,22 @@ class UserCode:
     def _module(self) -> ModuleType:
         assert self.source is not None
         return executed(self.reference.rpartition(":")[0], self.source)
+
+
+class _CopyingUnpickler(pickle.Unpickler):
+    """cloudpickle gives back the very class that it pickled, unless it is denied the class's id."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name != "_make_skeleton_class":
+            return found
+        return lambda kind, label, bases, keys, _, extra: found(
+            kind, label, bases, keys, None, extra
+        )
+
+
+def _print_to_stderr(*values: object, **options: Any) -> None:
+    print(*values, **{"file": sys.stderr, **options})
 
 
 def failure(what: str, error: Exception) -> InputError:
@@ -127,12 +189,16 @@ def executed(path: str, source: str) -> ModuleType:
         sys.path.append(folder)  # for good, since a method may import when it is called
     # For messages, also on a machine that does not have the file.
     linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
+    with redirect_stdout(sys.stderr):
+        _run(path, source, vars(module))
+    return module
+
+
+def _run(path: str, source: str, names: dict[str, Any]) -> None:
     try:
-        with redirect_stdout(sys.stderr):
-            exec(compile(source, path, "exec"), vars(module))
+        exec(compile(source, path, "exec"), names)
     except Exception as error:
         raise failure(f"{path} failed when run", error) from error
-    return module
 
 
 def name_object(value: Any) -> str:

@@ -2,8 +2,8 @@
 
 Among enough symbols, each draw permutes the strategy's scores among them, the same way on every
 bar. The scores keep their size and persistence, so the same rule trades about as much, but they
-say nothing of the symbol that gets them. Among a few, or where entries and exits choose
-the trades, its positions are shifted round in time.
+say nothing of the symbol that gets them. Among a few, or where entries and exits or the
+user's own code choose the trades, its positions are shifted round in time.
 """
 
 from dataclasses import dataclass, replace
@@ -23,6 +23,7 @@ from netedge.execution.reasons import END
 from netedge.execution.simulate import Accounts
 from netedge.metrics.performance import Performance
 from netedge.metrics.registry import METRICS
+from netedge.portfolio.python_rule import is_python
 from netedge.runtime.tasks import seed_from
 from netedge.signals.scoring import Fits
 from netedge.stats.ranking import IC_MIN_SYMBOLS
@@ -39,7 +40,8 @@ def has_cross_section(simulation: Simulation) -> bool:
 
 def permutes_scores(result: Result) -> bool:
     """Whether its draws are random rankings, and not shifts in time."""
-    is_ranked = result.schedule.variant(0).portfolio.rule != "entries"
+    rule = result.schedule.variant(0).portfolio.rule
+    is_ranked = rule != "entries" and not is_python(rule)
     return is_ranked and has_cross_section(result.simulation)
 
 

@@ -17,7 +17,8 @@ def expressions_of(result: Result) -> list[Node]:
     study, segments = result.simulation.study, result.schedule.segments
     scores = [signal.node for signal in signals_of(result) if isinstance(signal, Computed)]
     sides = (n for one in segments for n in side_expressions(study, one.variants[0]))
-    return list(dict.fromkeys([*scores, *sides]))
+    asked = (node for window in result.simulation.windows for node in window.expressions_read)
+    return list(dict.fromkeys([*scores, *sides, *asked]))
 
 
 def nodes_of(result: Result) -> list[Node]:

@@ -14,6 +14,7 @@ from netedge.backtest.dataset import load_dataset
 from netedge.backtest.study import Study
 from netedge.core.progress import Progress
 from netedge.features.node import CONSTANT, FIELD, Node, in_order
+from netedge.portfolio.python_rule import is_python
 from netedge.signals.signal import fitted_in
 from netedge.verdict.case import Case
 from netedge.verdict.reads import expressions_of, signals_of
@@ -61,7 +62,7 @@ def reads_levels(case: Case) -> str | None:
 
 
 def _runs_own_code(case: Case) -> bool:
-    return ":" in str(case.result.schedule.variant(0).portfolio.rule)
+    return any(is_python(one.variants[0].portfolio.rule) for one in case.result.schedule.segments)
 
 
 def _rescaled(study: Study) -> Study:

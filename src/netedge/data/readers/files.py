@@ -19,10 +19,10 @@ import xxhash
 
 from netedge.core.errors import InputError, suggest
 from netedge.core.settings import SAMPLE_PREFIX
-from netedge.core.version import __version__
 from netedge.data.readers.frames import FramePath
 from netedge.data.readers.names import meaning
 from netedge.data.settings import Source
+from netedge.runtime.fingerprint import own_code
 from netedge.runtime.tasks import content_key, on_threads
 
 PARQUET = (".parquet", ".pq")
@@ -92,7 +92,7 @@ def fingerprint(source: Source) -> str:
     if isinstance(source.path, FramePath):
         return source.path.digest
     if source.path.startswith(SAMPLE_PREFIX):
-        return content_key(source.path, __version__)
+        return content_key(source.path, own_code())
 
     def digest(path: Path) -> str:
         with reading(str(path)), path.open("rb") as file:

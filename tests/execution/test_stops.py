@@ -81,7 +81,7 @@ def test_stops_with_halts_match_a_watch_kept_bar_by_bar(fill, seed):
                 position["best"] = max(position["best"], price)
                 position["hit"] |= price <= 0.97 * position["entry"]
                 position["hit"] |= price <= 0.95 * position["best"]
-                position["hit"] |= bar - position["from"] + (fill == "next_open") >= 25
+            position["hit"] |= bar - position["from"] + (fill == "next_open") >= 25
         target = np.full(8, NAN)
         if bar % 10 == 0:
             best = np.argsort(-(grids["x"] + 0 * close)[bar])[:4]

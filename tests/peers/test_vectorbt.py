@@ -46,3 +46,49 @@ def test_round_trips():
     assert_allclose(ours["pnl"], theirs["pnl"], atol=1e-4)
     assert_allclose(ours["return"], theirs["return"], atol=1e-8)
     assert_allclose(ours["bars"], theirs["exit_idx"] - theirs["entry_idx"])
+
+
+@pytest.mark.parametrize("side", ["entry", "short_entry"])
+@pytest.mark.parametrize(
+    "stops",
+    [{"stop_loss": 0.03}, {"trailing_stop": 0.04}, {"stop_loss": 0.03, "take_profit": 0.05}],
+)
+def test_stops_within_the_bar(stops, side):
+    """Entries are at the close and far apart, since vectorbt takes one order a bar."""
+    rng, close = np.random.default_rng(5), random_closes(5, 800, 1)[:, 0]
+    opens = np.r_[close[0], close[:-1]] * np.exp(rng.normal(0, 0.01, 800))
+    high = np.maximum(opens, close) * (1 + rng.exponential(0.004, 800))
+    low = np.minimum(opens, close) * (1 - rng.exponential(0.004, 800))
+    phase = np.arange(800) % 20
+    ours = backtest(
+        long_table(close=close, open=opens, high=high, low=low, phase=phase),
+        {
+            "s": {
+                side: "phase == 0",
+                side.replace("entry", "exit"): "phase == 15",
+                "portfolio": stops,
+            }
+        },
+        execution={"fill": "same_close"},
+        costs={"bps": 10},
+    ).table("round_trips")
+    theirs = vectorbt.Portfolio.from_signals(
+        close,
+        phase == 0,
+        phase == 15,
+        direction="longonly" if side == "entry" else "shortonly",
+        open=opens,
+        high=high,
+        low=low,
+        sl_stop=stops.get("stop_loss") or stops["trailing_stop"],
+        sl_trail="trailing_stop" in stops,
+        tp_stop=stops.get("take_profit", np.nan),
+        fees=0.001,
+        init_cash=1e6,
+    ).trades.values
+    assert set(ours["exit_reason"]) >= set(stops)
+    assert_allclose(ours["bars"], theirs["exit_idx"] - theirs["entry_idx"])
+    assert_allclose(ours["exit_price"], theirs["exit_price"], rtol=1e-12)
+    assert_allclose(ours["return"], theirs["return"], atol=1e-10)
+    if side == "entry":  # its shorts are sized by the cash that covering them would take
+        assert_allclose(ours["pnl"], theirs["pnl"], atol=1e-4)

@@ -16,7 +16,7 @@ cdef class Broker:
     cdef readonly Account account
     cdef readonly Orders orders, resting
     cdef readonly Stops stops
-    cdef double lot
+    cdef public double lot
     cdef long long[::1] signal, filled_signal
 
     cdef void settle_endings(self) noexcept nogil

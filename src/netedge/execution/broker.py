@@ -53,6 +53,8 @@ class Broker:
         bar, at_open = self.account.bar, not self.account.at_close
         for place in range(self.orders.count):
             symbol = self.orders.symbols[place]
+            if self.stops.was_just_stopped(symbol, sign(self.orders.weight[symbol])):
+                self.orders.weight[symbol] = 0  # it was placed before the stop, and cannot undo it
             if self.account.market.can_trade(bar, symbol):
                 self.orders.price[symbol] = self.account.market.price(bar, symbol, at_open)
                 self.filled_signal[symbol] = self.signal[symbol]

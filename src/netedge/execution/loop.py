@@ -24,7 +24,7 @@ from netedge.execution.reasons import END, RUIN
 
 IS_COMPILED = bool(cython.compiled)
 
-_TOO_RICH = 1e200  # only look-ahead compounds to this, and a float ends not far beyond it
+_TOO_RICH = 1e200  # a float ends not far beyond this. Returns go on from there, but not money
 _WORTH_A_THREAD = 1_000  # bars x symbols; handing over the GIL takes longer than fewer do
 
 
@@ -119,8 +119,8 @@ class Loop:
         if self.bar == self.market.last and self.market.liquidates:
             self.broker.close_all(END)
         self.account.end_bar()
-        if self.account.equity > _TOO_RICH:
-            self.account.scale(1 / _TOO_RICH**0.5)
+        if self.account.equity > _TOO_RICH or 0 < self.account.equity < 1 / _TOO_RICH:
+            self.account.scale(1 / self.account.equity)
             if self.overflowed_on < 0:
                 self.overflowed_on = self.bar
 

@@ -136,6 +136,9 @@ class EntryPlacer(Placer):
             self.begin(broker, variant, False, True)
             broker.signal[symbol] = broker.filled_signal[symbol] = NO_SIDE
             if self.kind == ENTRY:
+                if broker.orders.reason[symbol]:  # a reversal gets room by its score too
+                    broker.orders.cancel(symbol)
+                    broker.orders.tidy()
                 broker.orders.add(symbol, weight, ENTRY)
                 self.give_stops(broker.orders, variant, decision, symbol)
             else:

@@ -13,7 +13,7 @@ cdef double _NEVER, _ROUNDING
 cdef class Stops:
     cdef bint in_use
     cdef readonly double[::1] stop_loss, take_profit, trailing_stop
-    cdef double[::1] trails_by, last_bar
+    cdef readonly double[::1] trails_by, last_bar
     cdef long long[::1] entered_by, leaving, leaves_from, stopped_side, barred_until, stopped_after
     cdef index cooldown, decisions
 
@@ -21,6 +21,7 @@ cdef class Stops:
     cdef void attach(self, Account account, Orders orders, index symbol) noexcept nogil
     cdef void detach(self, index symbol) noexcept nogil
     cdef bint bars(self, index bar, index symbol, int side) noexcept nogil
+    cpdef bint was_just_stopped(self, index symbol, int side) noexcept nogil
     cdef void hit_by_gaps(self, Account account) noexcept nogil
     cdef void hit_within_bar(self, Account account) noexcept nogil
     cdef void hit_at_close(self, Account account, index leaves_from) noexcept nogil

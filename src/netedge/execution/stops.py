@@ -81,6 +81,12 @@ class Stops:
         """Whether a recent stop keeps this close's decision from opening that position."""
         return bool(self.stopped_side[symbol] == side and bar <= self.barred_until[symbol])
 
+    def was_just_stopped(self, symbol: int, side: int) -> bool:
+        """Whether a stop has sold that position since the latest decision."""
+        if self.stopped_side[symbol] != side:
+            return False
+        return bool(self.stopped_after[symbol] == self.decisions)
+
     def hit_by_gaps(self, account: Account) -> None:
         """Sell at the open whatever opens beyond a level."""
         count = account.positions.count
@@ -100,10 +106,10 @@ class Stops:
             account.list_holdings()
 
     def hit_at_close(self, account: Account, leaves_from: int) -> None:
-        """Mark what must be sold. With stops within the bar, only `max_hold` is left to judge."""
+        """Mark what must be sold, halted or not. Stops within the bar leave only `max_hold`."""
         for place in range(account.positions.count):
             symbol = account.positions.held[place]
-            if self.leaving[symbol] or not account.market.can_trade(account.bar, symbol):
+            if self.leaving[symbol]:
                 continue
             reason = 0
             if not account.market.stops_within_bar:

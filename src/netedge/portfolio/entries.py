@@ -8,9 +8,9 @@ from pydantic import Field
 from netedge.core.arrays import Bools
 from netedge.core.settings import Settings
 from netedge.portfolio.answers import Entries
-from netedge.portfolio.rule import Book, Decisions, Rule
+from netedge.portfolio.rule import LACKED_DATA, Book, Decisions, Events, Rule
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings
-from netedge.portfolio.stops import Positive
+from netedge.portfolio.stops import Positive, check_order_values
 
 CONDITIONS = ("entry", "exit", "short_entry", "short_exit")
 """The strategy's keys that this rule reads."""
@@ -65,10 +65,15 @@ class EntriesAndExits(Rule[EntrySettings]):
             values = decisions.values.get(key)
             return np.zeros((1, 1, 1), bool) if values is None else (values > 0) | (values < 0)
 
+        if len(decisions.bars) > 1 and decisions.eligible.any():
+            check_order_values(decisions.values)
         exits_long, exits_short = holds("exit"), holds("short_exit")
         longs, shorts = holds("entry") & ~exits_long, holds("short_entry") & ~exits_short
         enters = longs.view(np.int8) - shorts.view(np.int8)  # both at once say nothing
         for key in decisions.values.keys() & {"size", "limit", "stop_entry"}:
+            lacks = ((enters != 0) & ~(decisions.values[key] >= 0) & decisions.eligible).any(axis=2)
+            variant, decision = np.nonzero(np.broadcast_to(lacks, shape[:2]))
+            self.events.append(Events(LACKED_DATA, variant, decisions.bars[decision]))
             enters = enters * (decisions.values[key] > 0)
 
         slots = self.optional("n")

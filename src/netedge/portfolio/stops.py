@@ -1,21 +1,27 @@
 """The keys of stops, which every rule takes. `execution/stops.py` watches them."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field, PlainValidator, WithJsonSchema
 
+from netedge.core.arrays import Floats
+from netedge.core.errors import InputError
 from netedge.core.settings import Settings
 from netedge.features.expression import names_in
 
 PRICE_STOPS = ("stop_loss", "trailing_stop", "take_profit")
 STOPS = (*PRICE_STOPS, "max_hold")
 
+_NOT_FINITE = {".inf": "inf", "-.inf": "-inf", ".nan": "nan"}  # as YAML spells them
+
 
 def _number_or_expression(below: float, value: Any) -> float | str:
     try:
-        number = float(value)
+        number = float(_NOT_FINITE.get(str(value).lower(), value))
     except TypeError, ValueError:
         if not isinstance(value, str):
             raise ValueError(f"expected a number or an expression; got {value!r}") from None
@@ -31,6 +37,24 @@ _SCHEMA = WithJsonSchema({"type": ["number", "string"]})
 Fraction = Annotated[float | str, PlainValidator(partial(_number_or_expression, 1)), _SCHEMA]
 Positive = Annotated[float | str, PlainValidator(partial(_number_or_expression, math.inf)), _SCHEMA]
 """A number, or an expression that is read at the deciding close."""
+
+
+def check_order_values(values: Mapping[str, Floats]) -> None:
+    """Refuse expressions that would leave every order unplaced, or many without their stop."""
+    for key in sorted(values.keys() & {*PRICE_STOPS, "size", "limit", "stop_entry"}):
+        if not (usable := np.count_nonzero(values[key] >= 0)):
+            raise InputError(
+                f"portfolio.{key} is never a finite number above 0, so nothing could be opened. "
+                "It is positive for a short too."
+            )
+        if (
+            key in ("stop_loss", "trailing_stop")
+            and np.count_nonzero(values[key] >= 1) > usable / 10
+        ):
+            raise InputError(
+                f"portfolio.{key} is often 1 or more, which is a loss of 100%. It is a fraction of "
+                "the price, so divide a distance by close, as in 2 * atr(20) / close."
+            )
 
 
 class StopKeys(Settings):

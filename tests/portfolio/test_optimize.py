@@ -14,16 +14,18 @@ OPTIMIZE = {"rule": "optimize", "rebalance": 30, "risk_window": 30}
 GRIDS = market(6, 93, 6)
 
 
-def test_no_portfolio_beats_it_at_the_costs_that_the_ledger_charges():
+def test_no_portfolio_beats_it_at_the_costs_that_the_account_charges():
     costs = {"bps": 5, "half_spread_bps": 4, "per_share": 0.005, "impact": 1.0}
     run = traded(long_table(**GRIDS), OPTIMIZE | {"horizon": 10}, costs=costs, capital=1e6)
     close, held, chosen = GRIDS["close"], run.before[2], run.after[2]
     returns = close[31:61] / close[30:60] - 1
     dollars = (close * GRIDS["volume"])[40:61].mean(axis=0)
+    earned = run.result.performance.net[0, :60], run.simulation.gross[0, 60]
+    equity = 1e6 * np.prod(1 + np.append(*earned))
 
     def cost(weights):
         size = np.abs(weights - held)
-        impact = returns[-21:].std(axis=0, ddof=1) * np.sqrt(size * 1e6 / dollars)
+        impact = returns[-21:].std(axis=0, ddof=1) * np.sqrt(size * equity / dollars)
         return size @ (0.0009 + 0.005 / close[60] + impact)
 
     def loss(weights):
@@ -33,7 +35,8 @@ def test_no_portfolio_beats_it_at_the_costs_that_the_ledger_charges():
     room = {"type": "ineq", "fun": lambda weights: 1 - weights.sum()}
     best = minimize(loss, np.full(6, 0.1), bounds=[(0, 1)] * 6, constraints=room, tol=1e-12)
     assert held.any()
-    assert run.result.performance.cost[0, 60] == pytest.approx(cost(chosen))
+    # The account sizes its orders on what is left after these costs.
+    assert run.result.performance.cost[0, 60] == pytest.approx(cost(chosen), rel=5e-3)
     assert loss(chosen) <= best.fun + 1e-6
     assert_allclose(chosen, best.x, atol=2e-3)
 
@@ -66,7 +69,6 @@ def test_a_failed_solve_keeps_the_holdings_and_is_reported(monkeypatch):
         return solve(problem, **settings)
 
     monkeypatch.setattr(cp.Problem, "solve", second_fails)
-    monkeypatch.setattr("netedge.verdict.judge._SMALL_JOB", 0)
     run = backtest(
         long_table(**market(6, 93, 4)),
         {"s": {"score": "abs(x)"}},

@@ -9,6 +9,7 @@ import polars as pl
 
 from netedge.analytics.fits import NamedFit, fit_tables
 from netedge.analytics.statement import statement_of
+from netedge.analytics.tracking import tracking_rows
 from netedge.analytics.traded_prices import prices_table
 from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
@@ -42,6 +43,8 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
     tables |= fit_tables("strategy", [fit for r in results for fit in _fits(runner, r)])
     if events := [table for result in results for table in _events(result)]:
         tables["events"] = pl.concat(events).sort("strategy", "timestamp", "symbol")
+    if tracking := [table for result in results for table in tracking_rows(result)]:
+        tables["tracking"] = pl.concat(tracking)
     if study.inputs.groups:
         tables["group_exposure"] = pl.concat(t for r in results for t in _group_exposure(r))
     return tables

@@ -116,7 +116,13 @@ def ask(
     view, dataset = window.views[-1], study.dataset
     engine = dataset.scorer.engine(view)
     context = Context(
-        study.inputs, view.start, study.periods_per_year, fees, dataset.catalog, engine
+        study.inputs,
+        view.start,
+        study.periods_per_year,
+        fees,
+        dataset.benchmark_weights,
+        dataset.catalog,
+        engine,
     )
     rule = rule_class(variants[0].portfolio.rule)(
         [variant.portfolio for variant in variants], context

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import compress
 
 import numpy as np
 
 from netedge.backtest.allocation import by_symbol, check_symbols
+from netedge.backtest.exposure_checks import exposure_nodes, require_trackable
 from netedge.backtest.study import Study
 from netedge.config.feature_sets import read_sets
 from netedge.config.strategy import PredictionsSource, Strategy, expression_key
@@ -21,12 +22,12 @@ from netedge.execution.fills import has_ranges
 from netedge.features.expression import ExpressionError
 from netedge.features.node import Node
 from netedge.portfolio.entries import EntrySettings
-from netedge.portfolio.optimize import OptimizeSettings
+from netedge.portfolio.optimize_settings import OptimizeSettings
 from netedge.portfolio.positions import ThresholdSettings
 from netedge.portfolio.python_rule import PythonSettings
 from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.settings import settings_of
-from netedge.portfolio.targets import TargetSettings
+from netedge.portfolio.targets import NeutralSettings, TargetSettings
 from netedge.portfolio.weighting import WEIGHTINGS
 from netedge.runtime.tasks import content_key
 from netedge.signals.signal import NO_SIGNAL, Blended, Computed, Fitted, Imported, Signal
@@ -93,9 +94,14 @@ class Resolver:
         self, name: str, strategy: Strategy, settings: RuleSettings
     ) -> dict[str, Node]:
         nodes, params = {}, strategy.numbers
-        for key, text in [*strategy.conditions(), *settings.expressions()]:
+        texts = dict([*strategy.conditions(), *settings.expressions()])
+        parse = partial(self._parsed, params=tuple(params.items()))
+        if isinstance(settings, NeutralSettings):
+            nodes = exposure_nodes(self._study, settings, parse, ("strategies", name, "portfolio"))
+            texts = {key: texts[key] for key in texts if key not in dict(settings.exposures())}
+        for key, text in texts.items():
             try:
-                nodes[key] = self._parsed(text, tuple(params.items()))
+                nodes[key] = parse(text)
             except ExpressionError as error:
                 expected = f"expected {', '.join(WEIGHTINGS)}, or a column: " * (key == "weighting")
                 raise ConfigError(
@@ -109,14 +115,18 @@ class Resolver:
         if kind != "market" and not has_ranges(self._study.panel):
             message = "it is filled within a bar, which needs open, high and low in the prices."
             raise ConfigError(Problem((*key, kind), message))
-        if neutral := getattr(portfolio, "neutral", None):
-            self._group(neutral, (*key, "neutral"))
+        groups = self._study.inputs.groups
+        neutral = (
+            portfolio.neutral_group(groups) if isinstance(portfolio, NeutralSettings) else None
+        )
         if cash := getattr(portfolio, "cash_symbol", None):
             check_symbols(self._study.inputs, {(*key, "cash_symbol"): cash})
         if isinstance(portfolio, TargetSettings) and portfolio.max_group_weight:
             group = self._group(portfolio.group or neutral, (*key, "group"))
             portfolio = portfolio.model_copy(update={"group": group})
         if isinstance(portfolio, OptimizeSettings):
+            if portfolio.tracks:
+                require_trackable(self._study, key)
             if portfolio.ic is None and not self._in_return_units(signal):
                 message = (
                     "these scores are not returns, so the optimiser cannot weigh them against "

@@ -57,6 +57,7 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
     if section == "portfolio":
         if name == "n" and getattr(experiment.portfolio_of(strategy), "quantile", None):
             return False
+        name = name.partition(".")[0]  # of active.sector, say
         return any(name in one.keys_read for one in _rules(experiment, strategy, grid))
     if section == "params":
         if grid.keys() & {"model", "score", "weights", *CONDITIONS}:

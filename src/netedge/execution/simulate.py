@@ -25,7 +25,7 @@ from netedge.execution.terms import TERMS
 from netedge.features.node import Node
 from netedge.portfolio.answers import Entries, OrderTerms, Sides, Weights
 from netedge.portfolio.python_rule import PythonRule
-from netedge.portfolio.rule import Book, Decisions, Events, Rule
+from netedge.portfolio.rule import Book, Decisions, Events, Forecast, Rule
 
 _PLACERS: dict[type, Any] = {Weights: WeightPlacer, Sides: SidePlacer, Entries: EntryPlacer}
 
@@ -55,6 +55,7 @@ class Traded:
     """One for each variant, as it stood at the end."""
     events: Sequence[Events]
     """The rules' own, for all the levels that were traded together."""
+    forecasts: Sequence[Forecast]
     expressions_read: Sequence[Node] = ()
     """What the rules asked for as they ran."""
 
@@ -156,6 +157,7 @@ class Accounts:
                     series,
                     self.loops[own],
                     self.rule_events,
+                    [one for rule in self._rules for one in rule.forecasts],
                     [node for rule in self._rules for node in rule.expressions_read],
                 )
             )

@@ -56,6 +56,13 @@ class Grouping:
         codes = self.codes[decision, columns]
         return [columns[codes == code] for code in np.unique(codes)]
 
+    def members(self, decision: int, columns: Ints) -> Floats:
+        """(buckets, columns) ones and zeros, for the buckets that some symbols are in."""
+        if self.codes is None:
+            return np.ones((1, len(columns)))
+        codes = self.codes[decision, columns]
+        return np.asarray(np.unique(codes)[:, None] == codes, float)
+
 
 def share(part: NDArray[Any], whole: NDArray[Any]) -> Floats:
     """`part / whole`, and 0 where the whole is 0."""

@@ -7,16 +7,19 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from netedge.core.arrays import Bools, Floats
+from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.settings import Settings
 from netedge.features.expression import Expression
 from netedge.portfolio import weighting
 from netedge.portfolio.allocation import ALLOCATIONS
+from netedge.portfolio.caps import Caps
+from netedge.portfolio.exposures import BETA, Exposure, neutral_names
 from netedge.portfolio.grouping import Grouping
-from netedge.portfolio.rule import Book, Context, Decisions, Rule
+from netedge.portfolio.hedging import hedged, residual_scores
+from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, Book, Context, Decisions, Rule
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings, SmoothingKeys
 from netedge.portfolio.selection import Members, Ranking
-from netedge.portfolio.targets import NeutralKeys, TargetRule, TargetSettings, VolatilityKeys
+from netedge.portfolio.targets import NeutralSettings, TargetRule, TargetSettings, VolatilityKeys
 
 
 class SelectionKeys(Settings):
@@ -73,7 +76,7 @@ class AllSettings(WeightingKeys, GrossKeys, VolatilityKeys, TargetSettings):
             yield "weighting", self.weighting
 
 
-class TopNSettings(SelectionKeys, NeutralKeys, SmoothingKeys, AllSettings):
+class TopNSettings(SelectionKeys, SmoothingKeys, AllSettings, NeutralSettings):
     @property
     def needs_scores(self) -> bool:
         return True
@@ -81,6 +84,16 @@ class TopNSettings(SelectionKeys, NeutralKeys, SmoothingKeys, AllSettings):
     @property
     def reads_book(self) -> bool:
         return super().reads_book or self.buffer > 0
+
+
+class LongShortSettings(TopNSettings):
+    @property
+    def hedges(self) -> bool:
+        return True
+
+    @property
+    def reads_risk(self) -> bool:
+        return super().reads_risk or BETA in neutral_names(self.neutral)
 
 
 class TopN(TargetRule[AllSettings]):
@@ -103,8 +116,7 @@ class TopN(TargetRule[AllSettings]):
         sizes, usable = self._market_sizes(decisions)
         if grouping.codes is not None:
             usable = (grouping.codes > 0) & (True if usable is None else usable)
-        if usable is not None:
-            decisions = self.with_data(decisions, usable)
+        decisions = self._ranked_on(decisions, usable, grouping)
         allowed = {side: self._allowed(decisions, side) for side in self.sides}
         slots = self._select(decisions, grouping, allowed, book)
         filled = {side: slots[side] & allowed[side] for side in self.sides}
@@ -121,8 +133,14 @@ class TopN(TargetRule[AllSettings]):
         if self._weighting in ALLOCATIONS:
             for variant, decision in np.argwhere(np.isnan(targets).any(axis=2)).tolist():
                 targets[variant, decision] = np.nan
-                self.note_failed_solve(variant, decisions.bars[decision])
+                self.note(FAILED_SOLVE, variant, decisions.bars[decision])
         return targets
+
+    def _ranked_on(
+        self, decisions: Decisions, usable: Bools | None, grouping: Grouping
+    ) -> Decisions:
+        """With the scores that it selects by."""
+        return decisions if usable is None else self.with_data(decisions, usable)
 
     def _select(
         self, decisions: Decisions, grouping: Grouping, allowed: dict[int, Bools], book: Book | None
@@ -177,8 +195,47 @@ class TopN(TargetRule[AllSettings]):
 
 class LongShort(TopN):
     description = "The `n` highest scores long and the `n` lowest short, half of `gross` a side."
+    settings = LongShortSettings
     sides = (1, -1)
     centres_probability = True
+    _to_cancel: Sequence[Exposure] = ()
+    """Of the decisions at hand: all in `neutral` but the groups that it selects within."""
+
+    @property
+    def needs_hedge(self) -> bool:
+        return bool(self._to_cancel)
+
+    def hedge(self, targets: Floats, caps: Caps, bars: Ints) -> Floats:
+        grouping, targets = self.grouping(bars), targets.copy()
+        for variant, decision in np.argwhere(targets.any(axis=2)).tolist():
+            held = np.flatnonzero(weights := targets[variant, decision])
+            neutral = hedged(
+                weights[held],
+                np.vstack([one.loadings(variant, decision, held) for one in self._to_cancel]),
+                grouping.members(decision, held),
+                caps.groups.members(decision, held),
+                self.variants[variant].max_weight or np.inf,
+            )
+            if neutral is None:
+                self.note(NOT_NEUTRAL, variant, bars[decision])
+            else:
+                weights[held] = neutral
+        return targets
+
+    def _ranked_on(
+        self, decisions: Decisions, usable: Bools | None, grouping: Grouping
+    ) -> Decisions:
+        exposures = self.exposures(decisions)
+        if grouping.codes is not None:
+            del exposures[next(name for name, one in exposures.items() if one.is_groups)]
+        self._to_cancel = list(exposures.values())
+        if not exposures:
+            return super()._ranked_on(decisions, usable, grouping)
+        usable = decisions.eligible if usable is None else usable
+        decisions = self.with_exposures(decisions, exposures, usable)
+        return replace(
+            decisions, scores=residual_scores(decisions.scores, self._to_cancel, grouping)
+        )
 
 
 class All(TopN):

@@ -6,6 +6,7 @@ import numpy as np
 
 from netedge.core.arrays import Floats, Ints, forward_fill
 from netedge.data.panel import Panel
+from netedge.portfolio.grouping import share
 
 LEAST_RETURNS = 20
 _NO_VARIATION = 1e-12
@@ -16,13 +17,20 @@ class Covariance:
     """`common.T @ common + diag(own ** 2)`: in this form its size grows only with the symbols."""
 
     common: Floats
-    """(bars, symbols)"""
+    """(bars or factors, symbols)"""
     own: Floats
     """(symbols,)"""
 
     def matrix(self) -> Floats:
         matrix: Floats = self.common.T @ self.common + np.diag(self.own**2)
         return matrix
+
+    def scaled(self, multiple: float) -> Covariance:
+        """With every volatility this many times as large."""
+        return Covariance(self.common * multiple, self.own * multiple)
+
+    def volatility(self, weights: Floats) -> float:
+        return float(np.linalg.norm(np.concatenate([self.common @ weights, self.own * weights])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +67,52 @@ class Risk:
         shrinkage = np.clip(ledoit_wolf_shrinkage(standard, assume_centered=True), 0, 1)
         return Covariance(deviations * np.sqrt(1 - shrinkage), spread * np.sqrt(shrinkage))
 
-    def _deviations(self, bar: int, columns: Ints | slice = slice(None)) -> Floats:
-        """(bars, symbols) D, such that D.T @ D is the sample covariance; zero without history.
+    def factor_model(self, bar: int, columns: Ints, factors: int) -> Covariance:
+        """`covariance`, with only the largest principal components of the correlations in common.
+
+        The rest of a symbol's variance is its own. One without history has the median volatility.
+        """
+        spread = np.linalg.norm(self._deviations(bar, columns), axis=0)
+        known = spread > _NO_VARIATION
+        if not known.any():
+            return Covariance(np.zeros((1, len(columns))), np.zeros(len(columns)))
+        rows = self.covariance(bar, columns[known]).common
+        components = np.linalg.svd(rows / spread[known], full_matrices=False)[0][:, :factors]
+        common = np.zeros((components.shape[1], len(columns)))
+        common[:, known] = components.T @ rows
+        variance = np.where(known, spread, np.median(spread[known])) ** 2
+        return Covariance(common, np.sqrt(np.maximum(variance - (common**2).sum(axis=0), 0)))
+
+    def betas(self, bars: Ints, market: Floats) -> Floats:
+        """(bars, symbols) to a portfolio with those weights, each over the bars that it has."""
+        betas = np.full(market.shape, np.nan)
+        for index, bar in enumerate(bars):
+            returns = self.returns(bar - self.window, bar)
+            listed = ~np.isnan(returns)
+            returns = np.where(listed, returns, 0)
+            # On each bar, the members that have a return stand for those that have none.
+            weights = market[index]
+            moves = returns @ weights * share(np.abs(weights).sum(), listed @ np.abs(weights))
+            count = listed.sum(axis=0)
+            moves = np.where(listed, moves[:, None] - moves @ listed / np.maximum(count, 1), 0)
+            squares = (moves**2).sum(axis=0)
+            usable = (count >= min(self.window, LEAST_RETURNS)) & (squares > _NO_VARIATION**2)
+            np.divide((moves * returns).sum(axis=0), squares, out=betas[index], where=usable)
+        return betas
+
+    def returns(self, since: int, bar: int, columns: Ints | slice = slice(None)) -> Floats:
+        """(bars, symbols) from the close of `since` to that of `bar`.
 
         As in the account, an unpriced symbol keeps its value and then catches up.
         """
-        close = self.panel.close[max(bar - self.window, self.visible_from) : bar + 1, columns]
+        close = self.panel.close[max(since, self.visible_from) : bar + 1, columns]
         close = forward_fill(close, ~np.isnan(close))
-        returns = close[1:] / close[:-1] - 1
+        returns: Floats = close[1:] / close[:-1] - 1
+        return returns
+
+    def _deviations(self, bar: int, columns: Ints | slice = slice(None)) -> Floats:
+        """(bars, symbols) D, such that D.T @ D is the sample covariance; zero without history."""
+        returns = self.returns(bar - self.window, bar, columns)
         listed = ~np.isnan(returns)
         count = np.maximum(listed.sum(axis=0), 2)
         enough = listed.sum(axis=0) >= min(self.window, LEAST_RETURNS)

@@ -19,6 +19,8 @@ from netedge.portfolio.stops import PRICE_STOPS
 
 FAILED_SOLVE = "failed_solve"
 LACKED_DATA = "lacked_data"
+NOT_NEUTRAL = "not_neutral"
+RELAXED_LIMITS = "relaxed_limits"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -79,6 +81,16 @@ class Events:
     bar: Ints
 
 
+@dataclass(frozen=True)
+class Forecast:
+    """The yearly tracking error that one variant expected of one decision."""
+
+    variant: int
+    bar: int
+    budget: float | None
+    predicted: float
+
+
 class TradingCosts(Protocol):
     """What the account will be charged, as `execution/fees.py` works it out."""
 
@@ -98,6 +110,8 @@ class Context:
     """Nor any bar before this."""
     periods_per_year: float
     costs: TradingCosts
+    benchmark_weights: Callable[[Ints], Floats]
+    """From bars to the (bars, symbols) weights that the run's benchmark is rebalanced to."""
     catalog: Catalog
     engine: Engine
 
@@ -118,6 +132,7 @@ class Rule[Keys: RuleSettings](ABC):
         self.variants = variants
         self.context = context
         self.events: list[Events] = []
+        self.forecasts: list[Forecast] = []
         self.expressions_read: list[Node] = []
         """Those that it asked for as it ran, which its settings do not show."""
         self._numbers: dict[str, Floats] = {}

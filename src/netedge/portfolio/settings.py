@@ -7,14 +7,16 @@ from pydantic import BeforeValidator, Field
 from netedge.core.errors import suggest
 from netedge.portfolio.caps import CapKeys
 from netedge.portfolio.entries import EntriesAndExits, EntryKeys
-from netedge.portfolio.optimize import Optimize, OptimizeKeys
+from netedge.portfolio.exposures import NeutralKeys
+from netedge.portfolio.optimize import Optimize
+from netedge.portfolio.optimize_settings import OptimizeKeys
 from netedge.portfolio.positions import Crossover, ShortKeys, Threshold, ThresholdKeys
 from netedge.portfolio.python_rule import PythonRule, WarmUpKeys, is_python
 from netedge.portfolio.ranked import All, Given, LongShort, SelectionKeys, TopN, WeightingKeys
 from netedge.portfolio.rule import Rule
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings, ScheduleKeys, SmoothingKeys
 from netedge.portfolio.stops import StopKeys
-from netedge.portfolio.targets import HoldingKeys, NeutralKeys, RiskKeys, VolatilityKeys
+from netedge.portfolio.targets import HoldingKeys, RiskKeys, VolatilityKeys
 from netedge.portfolio.turnover import TurnoverKeys
 from netedge.runtime.user_code import as_reference, name_object
 

@@ -1,13 +1,13 @@
 """The steps that all rules share which set a whole portfolio at each decision.
 
-    smooth the scores -> the rule's own targets -> caps -> volatility target -> tranches
+    smooth the scores -> the rule's own targets -> caps -> hedge -> volatility target -> tranches
     -> cash symbol -> tolerance and turnover limits
 
 A step whose keys are not given is skipped. Only those of the second line need the book.
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,10 +18,10 @@ from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.settings import Settings
 from netedge.portfolio.answers import OrderTerms, Weights
 from netedge.portfolio.caps import CapKeys, Caps
+from netedge.portfolio.exposures import Exposure, NeutralKeys, neutral_names, readable
 from netedge.portfolio.grouping import Grouping, share
 from netedge.portfolio.risk import LEAST_RETURNS, Risk
 from netedge.portfolio.rule import (
-    FAILED_SOLVE,
     LACKED_DATA,
     Book,
     Context,
@@ -35,12 +35,6 @@ from netedge.portfolio.tranches import Tranches
 from netedge.portfolio.turnover import TurnoverKeys, TurnoverLimits, within_tolerance
 
 _FULLY_INVESTED = 1e-9  # less cash than this is rounding
-
-
-class NeutralKeys(Settings):
-    neutral: str | None = Field(
-        None, description="A column of `data.groups`: select and balance within each group."
-    )
 
 
 class VolatilityKeys(Settings):
@@ -93,6 +87,25 @@ class TargetSettings(HoldingKeys, TurnoverKeys, CapKeys, RiskKeys, ScheduleKeys,
         return min(self.risk_window, LEAST_RETURNS) if self.reads_risk else 0
 
 
+class NeutralSettings(NeutralKeys, TargetSettings):
+    @property
+    def hedges(self) -> bool:
+        """Whether it can cancel any exposure, with shorts or against a benchmark."""
+        return False
+
+    def exposures(self) -> Iterator[tuple[str, str]]:
+        """The key and the name of each."""
+        yield from ((f"neutral.{name}", name) for name in neutral_names(self.neutral))
+
+    def neutral_group(self, groups: Collection[str]) -> str | None:
+        """The column of groups that it selects and balances within."""
+        return next((name for name in neutral_names(self.neutral) if name in groups), None)
+
+    def expressions(self) -> Iterator[tuple[str, str]]:
+        yield from super().expressions()
+        yield from readable(self.exposures())
+
+
 class TargetRule[Keys: TargetSettings](Rule[Keys]):
     answers = Weights
 
@@ -118,7 +131,7 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
     def decide(self, decisions: Decisions, book: Book | None) -> Weights:
         targets = self.targets(self.smoothed(decisions), book)
         caps = self.caps(decisions.bars)
-        if caps or self.uses("target_vol"):
+        if caps or self.needs_hedge or self.uses("target_vol"):
             targets = self._controlled(targets, caps, decisions)
         if (count := self.variants[0].tranches) > 1:
             targets = np.where(np.isnan(targets), np.nan, self._tranches.mean(targets, count))
@@ -136,9 +149,37 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
         stops = {key: np.where(self._is_cash, np.inf, getattr(terms, key)) for key in PRICE_STOPS}
         return replace(terms, **stops)
 
+    @property
+    def needs_hedge(self) -> bool:
+        return False
+
+    def hedge(self, targets: Floats, caps: Caps, bars: Ints) -> Floats:
+        """Capped targets, without the exposures that are left in them. See `needs_hedge`."""
+        return targets
+
     def grouping(self, bars: Ints) -> Grouping:
-        """The groups that it is neutral in."""
-        return Grouping.of(self.context.inputs, getattr(self.variants[0], "neutral", None), bars)
+        """The groups that it selects and balances within."""
+        keys, inputs = self.variants[0], self.context.inputs
+        column = keys.neutral_group(inputs.groups) if isinstance(keys, NeutralSettings) else None
+        return Grouping.of(inputs, column, bars)
+
+    def exposures(self, decisions: Decisions) -> dict[str, Exposure]:
+        """By name."""
+        keys = self.variants[0]
+        return {
+            name: Exposure.of(key, name, decisions, self.context, self.risk)
+            for key, name in (keys.exposures() if isinstance(keys, NeutralSettings) else ())
+        }
+
+    def with_exposures(
+        self, decisions: Decisions, exposures: Mapping[str, Exposure], usable: Bools
+    ) -> Decisions:
+        """With scores for each variant, and only where `usable` and its exposures are known."""
+        scores = decisions.by_variant(decisions.scores)
+        own = replace(decisions, scores=scores, signal=np.arange(len(scores)))
+        for exposure in exposures.values():
+            usable = usable & exposure.known
+        return self.with_data(own, usable)
 
     def caps(self, bars: Ints) -> Caps:
         column = self.variants[0].group if self.uses("max_group_weight") else None
@@ -153,14 +194,16 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
             self.events.append(Events(LACKED_DATA, variant, decisions.bars[decision]))
         return replace(decisions, scores=np.where(usable, decisions.scores, np.nan))
 
-    def note_failed_solve(self, variant: int, bar: int) -> None:
-        self.events.append(Events(FAILED_SOLVE, np.array([variant]), np.array([bar])))
+    def note(self, kind: str, variant: int, bar: int) -> None:
+        self.events.append(Events(kind, np.array([variant]), np.array([bar])))
 
     def _controlled(self, targets: Floats, caps: Caps, decisions: Decisions) -> Floats:
         alone = np.isnan(targets)
         targets = np.where(alone, 0, targets)
         if caps:
             targets = caps.respread(targets, self.grouping(decisions.bars))
+        if self.needs_hedge:
+            targets = self.hedge(targets, caps, decisions.bars)
         if self.uses("target_vol"):
             targets = targets * self._scale(targets, caps, decisions.bars)
         return np.where(alone, np.nan, targets)

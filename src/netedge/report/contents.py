@@ -22,6 +22,7 @@ from netedge.report import (
     scorecard,
     signals,
     sweep,
+    tracking,
 )
 from netedge.report.blocks import Block, Heading, Remark, Section, as_text
 from netedge.report.findings import findings
@@ -47,11 +48,19 @@ _PAGE_ONLY = (FACTSHEET, "Strategy", "Signals")
 
 def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _Contents:
     return _Contents(
-        [*opening, overview.leaders, assumptions.terms, doubts.main_doubts],
+        [
+            *opening,
+            overview.leaders,
+            tracking.mostly_in_cash,
+            tracking.tracking_error,
+            assumptions.terms,
+            doubts.main_doubts,
+        ],
         {
             "Overview": [
                 *opening,
                 overview.best_tiles,
+                tracking.mostly_in_cash,
                 doubts.all_doubts,
                 performance.best_growth,
                 assumptions.terms,
@@ -60,6 +69,7 @@ def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _C
             **more,
             "Comparison": [
                 all_strategies.table,
+                tracking.tracking_error,
                 all_strategies.curves,
                 all_strategies.cost_curves,
                 all_strategies.by_year,
@@ -78,6 +88,7 @@ def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _C
                 scorecard.figures,
                 scorecard.factor_loadings,
                 scorecard.by_fold,
+                tracking.tracking_error_by_year,
                 scorecard.group_profits,
             ],
             "Assumptions": [assumptions.conventions, signals.folds, assumptions.provenance],

@@ -8,7 +8,7 @@ import polars as pl
 from netedge.core.errors import listing
 from netedge.core.formats import percent, plural
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
-from netedge.portfolio.rule import FAILED_SOLVE
+from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, RELAXED_LIMITS
 from netedge.report.blocks import Block, Doubt, Doubts, Remark
 from netedge.report.strategies import Strategy, by_strategy, once_per_run, ranked
 from netedge.report.verdict import question
@@ -21,6 +21,10 @@ _ENOUGH_SYMBOLS = 3
 _EVENTS = {
     "ambiguous_bar": "the order of events within a bar was unknown, and the worse one was taken",
     "reentry": "what a stop had sold was bought straight back",
+    NOT_NEUTRAL: "no weights of the symbols chosen were neutral, so the usual ones were held. "
+    "Hold more symbols, or raise the caps",
+    RELAXED_LIMITS: "its caps left no portfolio within the limits against the benchmark, so those "
+    "were widened as little as possible",
 }
 
 

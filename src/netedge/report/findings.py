@@ -7,6 +7,7 @@ import polars as pl
 
 from netedge.core.errors import listing
 from netedge.core.formats import has_other_costs, moment, number, percent, plural
+from netedge.portfolio.exposures import neutral_names
 from netedge.portfolio.rule import LACKED_DATA
 from netedge.report.blocks import Block, Bullets, Heading
 from netedge.report.doubts import fragilities, portfolios
@@ -84,8 +85,9 @@ def _group_exposure(run: Run) -> Iterator[str]:
         if not (portfolio.keys() & {"neutral", "max_group_weight"} and run.has("group_exposure")):
             continue
         rows = run.table("group_exposure").filter(strategy=name).drop_nulls("group")
-        if by := portfolio.get("group") or portfolio.get("neutral"):
-            rows = rows.filter(by=by)
+        named = neutral_names(portfolio.get("group") or portfolio.get("neutral"))
+        if named:
+            rows = rows.filter(by=next((name for name in named if name in rows["by"]), ""))
         means = rows.group_by("group", maintain_order=True).agg(pl.mean("long", "short"))
         largest = means.sort(pl.col("short") - pl.col("long"), maintain_order=True)
         sides = (

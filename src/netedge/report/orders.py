@@ -8,7 +8,7 @@ import polars as pl
 from netedge.core.errors import listing
 from netedge.core.formats import Column, number, percent, plural, setting
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
-from netedge.portfolio.rule import FAILED_SOLVE
+from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, RELAXED_LIMITS
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
 from netedge.store.run import Run
 
@@ -94,6 +94,10 @@ def _totals(run: Run, account: dict[str, Any]) -> Iterator[str]:
             yield f"{event['symbol']} has reached its {event['event']}."
         elif event["event"] == FAILED_SOLVE:
             yield "The solver failed on this decision, so the strategy keeps its holdings."
+        elif event["event"] == NOT_NEUTRAL:
+            yield "No weights of the symbols chosen are neutral, so this portfolio is not."
+        elif event["event"] == RELAXED_LIMITS:
+            yield "The caps force this portfolio past its limits against the benchmark."
         else:
             yield "Some symbols lack the history, size or group that the strategy needs."
     if outside := account["outside_universe"]:

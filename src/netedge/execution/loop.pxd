@@ -2,8 +2,9 @@ cimport cython
 
 from netedge.execution.account cimport Account
 from netedge.execution.broker cimport Broker
-from netedge.execution.market cimport Market, index
+from netedge.execution.market cimport Market, flag, index
 from netedge.execution.placing cimport Placer
+from netedge.execution.sizing cimport size
 
 cdef int END, RUIN
 cdef double _TOO_RICH
@@ -19,9 +20,12 @@ cdef class Loop:
     cdef const double[:] deposits
     cdef index variant, decision, bar
     cdef readonly index overdrawn_on, overflowed_on
-    cdef bint awaits_decision
+    cdef bint awaits_decision, notes_targets
+    cdef double[:, :] targets
+    cdef flag[:] has_trade
 
     cpdef follow(self, Placer placer, index variant)
+    cpdef note_targets(self, double[:, :] targets, flag[:] has_trade)
     cpdef run_until(self, index stop)
     cdef void _run_until(self, index stop) noexcept nogil
     cdef void _at_the_open(self) noexcept nogil
@@ -29,6 +33,8 @@ cdef class Loop:
     cdef void _at_the_close(self, bint is_full) noexcept nogil
     @cython.locals(has_more=bint)
     cpdef void decide(self) noexcept nogil
+    @cython.locals(price=double, equity=double, units=double, is_held=bint)
+    cdef void _write_targets(self, index row) noexcept nogil
     cdef void _end_bar(self) noexcept nogil
     cdef void _deposit(self, double amount) noexcept nogil
     cdef bint _has_resting_stops(self) noexcept nogil

@@ -17,10 +17,17 @@ forbids Python objects in local variables, which is why they spell out `self.acc
 
 import cython
 
-from netedge.core.arrays import Floats
+from netedge.core.arrays import Bools, Floats
 from netedge.execution.broker import Broker
 from netedge.execution.placing import Placer
 from netedge.execution.reasons import END, RUIN
+
+if cython.compiled:
+    from cython.cimports.libc.math import isnan
+else:
+    from math import isnan
+
+    from netedge.execution.sizing import size
 
 IS_COMPILED = bool(cython.compiled)
 
@@ -39,12 +46,19 @@ class Loop:
         self.deposits = deposits
         self.follow(placer, 0)
         self.bar = self.market.first
-        self.awaits_decision = False
+        self.awaits_decision = self.notes_targets = False
         self.overdrawn_on = self.overflowed_on = -1
 
     def follow(self, placer: Placer, variant: int) -> None:
         """From now on, take this variant's decisions. The account carries on as it is."""
         self.placer, self.variant, self.decision = placer, variant, 0
+
+    def note_targets(self, targets: Floats, has_trade: Bools) -> None:
+        """After each close's decision, write down the weights that its orders are to leave.
+
+        `targets` is (the window's bars, symbols) zeros, and `has_trade` (the window's bars,).
+        """
+        self.targets, self.has_trade, self.notes_targets = targets, has_trade, True
 
     def run_until(self, stop: int) -> None:
         """Up to the decision at the close of bar `stop`. A bar past the last one finishes."""
@@ -71,6 +85,8 @@ class Loop:
                 return
             if is_full and self.bar <= self.market.last_order_bar:
                 self.decide()
+                if self.notes_targets and self.account.equity > 0:
+                    self._write_targets(self.bar - self.market.first)
                 if self.market.fills_at_once and self.broker.orders.count:
                     self.broker.fill_market_orders()
             self._end_bar()
@@ -111,6 +127,26 @@ class Loop:
             self.broker.stops.decisions += 1
             self.placer.place(self.broker, self.variant, self.decision)
             self.decision += 1
+
+    def _write_targets(self, row: int) -> None:
+        """Market orders are sized as if they were filled here, so nothing later is known."""
+        for place in range(self.broker.orders.count):
+            symbol = self.broker.orders.symbols[place]
+            price = self.market.close[self.bar, symbol]
+            if isnan(price):  # it may trade by the fill, and a weight is the same at any price
+                is_held = self.account.positions.units[symbol] != 0
+                price = self.account.positions.mark[symbol] if is_held else 1.0
+            self.broker.orders.price[symbol] = price
+        equity = self.account.equity - size(self.account, self.broker.orders, 0.0)
+        for place in range(self.account.positions.count if equity > 0 else 0):
+            symbol = self.account.positions.held[place]
+            self.targets[row, symbol] = self.account.positions.value(symbol) / equity
+        for place in range(self.broker.orders.count if equity > 0 else 0):
+            symbol = self.broker.orders.symbols[place]
+            if self.broker.orders.units[symbol] != 0:
+                units = self.account.positions.units[symbol] + self.broker.orders.units[symbol]
+                self.targets[row, symbol] = units * self.broker.orders.price[symbol] / equity
+                self.has_trade[row] = True
 
     def _end_bar(self) -> None:
         if self.account.equity <= 0:

@@ -123,10 +123,10 @@ def decay_table(study: Study, results: Sequence[Result]) -> pl.DataFrame:
 
     rows = []
     for length in sorted({n for n in horizons if ranked and n + delay < len(bars)}):
-        ahead = forward_returns(panel, length, delay, at_open=at_open)
         for result in ranked:
             decisions, scores = result.simulation.decisions, result.simulation.scores[0]
-            series = information_coefficient(scores, ahead[decisions - bars.start])
+            ahead = forward_returns(panel, decisions - bars.start, length, delay, at_open=at_open)
+            series = information_coefficient(scores, ahead)
             if (ic := Estimate.of(series, overlap(decisions, length + delay))).periods:
                 rows.append((result.name, length, ic.mean, ic.t_nw, ic.periods))
     order = {result.name: place for place, result in enumerate(ranked)}

@@ -13,7 +13,7 @@ from netedge.execution.terms import TERMS
 from netedge.metrics.performance import Performance
 from netedge.portfolio.rule import FAILED_SOLVE
 from netedge.stats.inference import newey_west_lags, newey_west_t, overlap
-from netedge.stats.ranking import information_coefficient
+from netedge.stats.ranking import IC_MIN_SYMBOLS, information_coefficient
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +102,15 @@ class Simulation:
     @cached_property
     def labels(self) -> Floats:
         """(decisions, symbols) those that resolve by the last window's end."""
-        labels = self.study.labels[self.decisions]
+        labels = self.study.labels_on(self.decisions)
         labels[self.decisions + self.study.purge >= self.windows[-1].bars.stop] = np.nan
         return labels
 
     @cached_property
     def ic(self) -> Floats:
         """(signals, decisions)"""
+        if self.scores.shape[-1] < IC_MIN_SYMBOLS:  # and then no label is worked out
+            return np.broadcast_to(np.nan, self.scores.shape[:-1])
         return information_coefficient(self.scores, self.labels)
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from netedge.backtest.dataset import Dataset
 from netedge.backtest.warmup import WarmUp
 from netedge.config.experiment import Experiment
-from netedge.core.arrays import Bools, Floats, as_slice
+from netedge.core.arrays import Bools, Floats, Ints, as_slice
 from netedge.core.progress import Warn
 from netedge.data.inputs import Inputs
 from netedge.data.panel import Panel
@@ -69,8 +69,12 @@ class Study:
     @cached_property
     def labels(self) -> Floats:
         """(bars, symbols)"""
+        return self.labels_on(np.arange(self.panel.n_bars))
+
+    def labels_on(self, bars: Ints) -> Floats:
+        """(bars, symbols). Only fitting needs all of them."""
         label, (delay, at_open) = self.experiment.label, self.label_start
-        return make_labels(self.inputs, self.eligible, label, delay, at_open=at_open)
+        return make_labels(self.inputs, self.eligible, bars, label, delay, at_open=at_open)
 
     @property
     def label_start(self) -> tuple[int, bool]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from netedge.core.arrays import Bools, Floats, divide
+from netedge.core.arrays import Bools, Floats, Ints, divide
 from netedge.core.errors import ConfigError, Problem, suggest
 from netedge.data.inputs import Inputs
 from netedge.data.panel import Panel
@@ -12,32 +12,39 @@ from netedge.features.node import FIELD, Node
 from netedge.features.settings import DEFAULT_HORIZON, Label
 
 
-def forward_returns(panel: Panel, horizon: int, delay: int = 0, *, at_open: bool = False) -> Floats:
-    """(bars, symbols) the return over `horizon` bars, starting `delay` bars later.
+def forward_returns(
+    panel: Panel, bars: Ints, horizon: int, delay: int = 0, *, at_open: bool = False
+) -> Floats:
+    """(bars, symbols) the return over `horizon` bars, starting `delay` bars after each of `bars`.
 
     Where prices stop on the way it runs to the last one. It is missing where it would resolve
     after the panel's last bar.
     """
-    price = panel.last_value()
-    if at_open:
-        price = np.where(panel.priced & (panel.fields["open"] > 0), panel.fields["open"], price)
-    out = np.full(price.shape, np.nan)
-    resolved = max(panel.n_bars - delay - horizon, 0)
-    out[:resolved] = divide(price[delay + horizon :], price[delay : delay + resolved]) - 1
+    values, resolved = panel.last_value(), bars + delay + horizon < panel.n_bars
+
+    def price(rows: Ints) -> Floats:
+        if not at_open:
+            return values.take(rows, axis=0)
+        opens = panel.fields["open"][rows]
+        return np.where(panel.priced[rows] & (opens > 0), opens, values[rows])
+
+    starts = bars[resolved] + delay
+    out = np.full((len(bars), len(panel.symbols)), np.nan)
+    out[resolved] = divide(price(starts + horizon), price(starts)) - 1
     return out
 
 
 def make_labels(
-    inputs: Inputs, eligible: Bools, label: Label, delay: int, *, at_open: bool
+    inputs: Inputs, eligible: Bools, bars: Ints, label: Label, delay: int, *, at_open: bool
 ) -> Floats:
     """(bars, symbols), missing where not eligible. `delay` is the bars from decision to start."""
     panel, horizon = inputs.panel, label.horizon or DEFAULT_HORIZON
     if label.column:
-        values = _column(inputs, label.column)
-        values[-(horizon + delay) :] = np.nan  # these resolve in the holdout, if there is one
+        values = _column(inputs, label.column)[bars]
+        values[bars + horizon + delay >= panel.n_bars] = np.nan  # these resolve in any holdout
     else:
-        values = forward_returns(panel, horizon, delay, at_open=at_open)
-    values[~eligible] = np.nan
+        values = forward_returns(panel, bars, horizon, delay, at_open=at_open)
+    values[~eligible[bars]] = np.nan
     if label.kind == "demeaned":
         return crosssection.demean(values)
     if label.kind == "rank":
@@ -46,7 +53,7 @@ def make_labels(
         returns = Node("ret", (Node(FIELD, options=("close",)),), (1,))
         volatility = Node("std", (returns,), (label.vol_window,))
         engine = Engine(inputs, eligible, range(panel.n_bars))
-        return divide(values, engine.grids([volatility], np.arange(panel.n_bars))[0] * horizon**0.5)
+        return divide(values, engine.grids([volatility], bars)[0] * horizon**0.5)
     return values
 
 
@@ -55,7 +62,7 @@ def _column(inputs: Inputs, name: str) -> Floats:
         if name in file.columns:
             return file.grid(name)
     if name in inputs.panel.fields:
-        return inputs.panel.fields[name].copy()
+        return inputs.panel.fields[name]
     known = [*inputs.panel.fields, *(c for file in inputs.features for c in file.columns)]
     message = f"neither data.features nor the prices have a column '{name}'.{suggest(name, known)}"
     raise ConfigError(Problem(("label", "column"), message))

@@ -13,7 +13,7 @@ import numpy as np
 from netedge.core.arrays import Bools, Floats
 from netedge.portfolio.optimize_settings import EACH_SYMBOL, OptimizeSettings
 from netedge.portfolio.risk import Covariance
-from netedge.portfolio.solver import NEAR_ZERO, minimised, variance, volatility
+from netedge.portfolio.solver import NEAR_ZERO, minimised
 
 _IN_PERCENT = 100  # the solver's tolerances are absolute
 _ROOM_TO_SOLVE = 1e-6  # an interior-point solver needs an interior
@@ -39,6 +39,18 @@ class Benchmark:
 
 
 @dataclass(frozen=True, eq=False)
+class _Risk:
+    """Two vectors whose squares add up to a year's variance.
+
+    The factors are variables of their own, so that the solver meets their dense loadings only once.
+    """
+
+    factors: Any
+    own: Any
+    definition: Any
+
+
+@dataclass(frozen=True, eq=False)
 class Problem:
     keys: OptimizeSettings
     expected: Floats
@@ -60,10 +72,12 @@ class Problem:
         """The best weights, or None. `widened` is what to add to each limit."""
 
         def state(cp: Any, weights: Any) -> tuple[Any, list[Any]]:
-            limits = self._limits(cp, weights)
+            risk = self._risk(cp, weights)
+            limits = self._limits(cp, weights, risk)
             pairs = zip(limits, widened or [0.0] * len(limits), strict=True)
             kept = [_within(cp, value, bound + more) for (value, bound), more in pairs]
-            return _IN_PERCENT * self._loss(cp, weights), self._requirements(cp, weights) + kept
+            loss = _IN_PERCENT * self._loss(cp, weights, risk)
+            return loss, [*self._requirements(cp, weights), *kept, risk.definition]
 
         best = minimised(len(self.held), state)
         return None if best is None else self._tidied(best)
@@ -73,22 +87,32 @@ class Problem:
         excesses: list[Any] = []
 
         def state(cp: Any, weights: Any) -> tuple[Any, list[Any]]:
-            limits = self._limits(cp, weights)
+            risk = self._risk(cp, weights)
+            limits = self._limits(cp, weights, risk)
             excesses.extend(cp.pos(_size(cp, value) - bound) for value, bound in limits)
-            return _IN_PERCENT * sum(map(cp.sum, excesses)), self._requirements(cp, weights)
+            total = _IN_PERCENT * sum(map(cp.sum, excesses))
+            return total, [*self._requirements(cp, weights), risk.definition]
 
         if minimised(len(self.held), state) is None:
             return None
         return self.solve([excess.value + _ROOM_TO_SOLVE for excess in excesses])
 
-    def _loss(self, cp: Any, weights: Any) -> Any:
+    def _active(self, weights: Any) -> Any:
+        return weights - self.benchmark.weights if self.benchmark else weights
+
+    def _risk(self, cp: Any, weights: Any) -> _Risk:
+        yearly, active = self.covariance.scaled(self.periods_per_year**0.5), self._active(weights)
+        factors = cp.Variable(len(yearly.common))
+        return _Risk(factors, cp.multiply(yearly.own, active), factors == yearly.common @ active)
+
+    def _loss(self, cp: Any, weights: Any, risk: _Risk) -> Any:
         keys, rates = self.keys, self.rates
         trade = cp.abs(weights - self.held)
         trading = rates.linear @ trade
         if rates.impact.any():
             trading += rates.impact @ cp.power(trade, 1.5)
-        at_risk = weights - self.benchmark.weights if self.benchmark else weights
-        a_bar = keys.risk_aversion / 2 * variance(cp, at_risk, self.covariance)
+        variance = (cp.sum_squares(risk.factors) + cp.sum_squares(risk.own)) / self.periods_per_year
+        a_bar = keys.risk_aversion / 2 * variance
         if rates.financing:
             longs = weights if keys.long_only else cp.pos(weights)
             a_bar += rates.financing * cp.pos(cp.sum(longs) + self.stuck.clip(0).sum() - 1)
@@ -115,10 +139,9 @@ class Problem:
             required += [self.capped_groups @ side <= keys.max_group_weight for side in sides]
         return required
 
-    def _limits(self, cp: Any, weights: Any) -> list[tuple[Any, float]]:
+    def _limits(self, cp: Any, weights: Any, risk: _Risk) -> list[tuple[Any, float]]:
         """Pairs of a value and the most that its size may be."""
-        active = weights - self.benchmark.weights if self.benchmark else weights
-        limits = []
+        active, limits = self._active(weights), []
         for loadings, bound in self.exposures:
             unit = 1.0
             if len(loadings) == 1:  # the weights add up to 0, so only differences count
@@ -130,8 +153,7 @@ class Problem:
         if (bound_each := (self.keys.active or {}).get(EACH_SYMBOL)) is not None:
             limits.append((active, bound_each))
         if self.keys.tracking_error:
-            yearly = self.covariance.scaled(self.periods_per_year**0.5)
-            limits.append((volatility(cp, active, yearly), self.keys.tracking_error))
+            limits.append((cp.norm2(cp.hstack([risk.factors, risk.own])), self.keys.tracking_error))
         return limits
 
     def _tidied(self, best: Floats) -> Floats:

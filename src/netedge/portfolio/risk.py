@@ -1,8 +1,10 @@
 """Volatility and covariance of the bars up to a decision, and of no later bar."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from netedge.core.arrays import Floats, Ints, forward_fill
 from netedge.data.panel import Panel
@@ -10,6 +12,7 @@ from netedge.portfolio.grouping import share
 
 LEAST_RETURNS = 20
 _NO_VARIATION = 1e-12
+_thread_pools = cache(ThreadpoolController)  # finding them is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +79,11 @@ class Risk:
         known = spread > _NO_VARIATION
         if not known.any():
             return Covariance(np.zeros((1, len(columns))), np.zeros(len(columns)))
-        rows = self.covariance(bar, columns[known]).common
-        components = np.linalg.svd(rows / spread[known], full_matrices=False)[0][:, :factors]
-        common = np.zeros((components.shape[1], len(columns)))
-        common[:, known] = components.T @ rows
+        with _thread_pools().limit(limits=1):  # on matrices this small, threads wait on each other
+            standard = self.covariance(bar, columns[known]).common / spread[known]
+            largest = _principal_components(standard, factors)
+        common = np.zeros((len(largest), len(columns)))
+        common[:, known] = largest * spread[known]
         variance = np.where(known, spread, np.median(spread[known])) ** 2
         return Covariance(common, np.sqrt(np.maximum(variance - (common**2).sum(axis=0), 0)))
 
@@ -119,3 +123,11 @@ class Risk:
         centred = returns - returns.sum(axis=0, where=listed) / count
         deviations: Floats = np.where(listed & enough, centred / np.sqrt(count - 1), 0)
         return deviations
+
+
+def _principal_components(rows: Floats, count: int) -> Floats:
+    """(up to count, symbols) C, such that C.T @ C is nearest to rows.T @ rows."""
+    if len(rows) > rows.shape[1]:
+        rows = np.linalg.qr(rows, mode="r")  # the same product, from fewer rows
+    components: Floats = np.linalg.eigh(rows @ rows.T).eigenvectors[:, -count:].T @ rows
+    return components

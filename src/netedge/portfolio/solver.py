@@ -42,8 +42,3 @@ def variance(cp: Any, weights: Any, covariance: Covariance) -> Any:
         return cp.quad_form(weights, covariance.matrix(), assume_PSD=True)
     own = cp.multiply(covariance.own, weights)
     return cp.sum_squares(covariance.common @ weights) + cp.sum_squares(own)
-
-
-def volatility(cp: Any, weights: Any, covariance: Covariance) -> Any:
-    own = cp.multiply(covariance.own, weights)
-    return cp.norm2(cp.hstack([covariance.common @ weights, own]))

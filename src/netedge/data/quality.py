@@ -14,6 +14,7 @@ _SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100])
 _SPLIT_MOVES = np.log([2 / 3, *(1 / _SPLITS), *_SPLITS])
 _TICK, _JUMP = 0.15, 0.4  # the least size of each, as a log return
 _LEAST_BAD_PRINT = {"open": _TICK, "high": _JUMP, "low": _JUMP}
+_FAR_FILL = 0.08  # from the closes on both sides
 _FLASH_SYMBOLS, _ABSURD = 3, np.log(3)
 _UNUSUAL = 12  # times the symbol's median move
 _AROUND, _STANDS_OUT = 5, 8  # bars on each side, and times their median move
@@ -227,6 +228,17 @@ def _bad_prints(panel: Panel) -> Iterator[PriceIssue]:
     kept = (np.bincount(bars, sizes < 0)[bars] < _FLASH_SYMBOLS) | (sizes > 0) | (sizes < -_ABSURD)
     bars, columns, sizes = bars[kept], columns[kept], sizes[kept]
     yield from _found("bad_open_high_or_low", bars, columns, np.expm1(sizes), np.abs(sizes))
+
+
+def far_fills(panel: Panel, bars: Ints, columns: Ints, prices: Floats) -> Iterator[PriceIssue]:
+    """Fills at spikes too small to be called faults unless they are traded, or in a flash crash."""
+    closes = panel.close[bars, columns], panel.close[np.maximum(bars - 1, 0), columns]
+    sizes = np.log(prices / prices.clip(np.fmin(*closes), np.fmax(*closes)))
+    far = np.abs(sizes) > _FAR_FILL
+    for column in np.unique(columns[far]):
+        moves = np.abs(np.diff(np.log(panel.close[panel.priced[:, column], column])))
+        far &= (columns != column) | (np.abs(sizes) > _UNUSUAL * np.median(moves))
+    yield from _found("bad_open_high_or_low", bars[far], columns[far], np.expm1(sizes[far]))
 
 
 def _impossible_bars(panel: Panel) -> Iterator[PriceIssue]:

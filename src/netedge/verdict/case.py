@@ -13,9 +13,11 @@ from netedge.backtest.runner import Runner
 from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
 from netedge.data.inputs import Inputs
+from netedge.data.panel import Panel
 from netedge.execution.cost_model import CostModel
 from netedge.stats.luck import LEVEL, Luck
 from netedge.verdict.leakage import Finding
+from netedge.verdict.suspect_prices import SuspectPrices, suspect_prices
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,18 @@ class Case:
         return self.edge_in(replace(self.study, experiment=slower))
 
     def edge_with(self, inputs: Inputs) -> pl.DataFrame:
-        return self.edge_in(replace(self.study, dataset=replace(self.study.dataset, inputs=inputs)))
+        return self.edge_in(self._study_with(inputs))
+
+    @cached_property
+    def suspect_prices(self) -> SuspectPrices | None:
+        return suspect_prices(self.result.simulation)
+
+    def traded_at(self, panel: Panel) -> Simulation:
+        runner = self.runner.on(self._study_with(replace(self.study.inputs, panel=panel)))
+        return runner.follow(self.result.schedule.segments, self.cost_model)
+
+    def _study_with(self, inputs: Inputs) -> Study:
+        return replace(self.study, dataset=replace(self.study.dataset, inputs=inputs))
 
 
 def _edges(simulations: Sequence[Simulation]) -> pl.DataFrame:

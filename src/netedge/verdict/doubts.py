@@ -16,7 +16,6 @@ from netedge.backtest.study import Study
 from netedge.core.arrays import as_slice
 from netedge.core.errors import listing
 from netedge.core.formats import number, percent, plural
-from netedge.data.adjust import simple_returns
 from netedge.data.quality import survivors_until
 from netedge.features.expression import ExpressionError
 from netedge.stats.luck import Luck
@@ -212,24 +211,13 @@ def _fades(case: Case, bars: int, luck: Luck) -> bool:
 
 
 def _bad_prices(case: Case, luck: Luck) -> Iterator[Doubt]:
-    """What it earned on prices that look like faults, and on the bars that undo them."""
-    simulation, panel = case.result.simulation, case.study.panel
-    suspect = np.zeros(panel.close.shape, bool)
-    for issue in (issue for issue in case.study.dataset.price_issues if issue.is_fault):
-        cells = issue.only(issue.columns >= 0)
-        for later in (0, 1):
-            suspect[(cells.bars + later).clip(max=panel.n_bars - 1), cells.columns] = True
-    columns, bars = np.flatnonzero(suspect.any(axis=0)), simulation.bars[1:]
-    moves = np.nan_to_num(simple_returns(panel.close[:, columns]) * suspect[:, columns])[bars]
-    earned = np.append(0, (simulation.holdings[:-1, columns] * moves).sum(axis=1))
-    if earned.sum() > 0:
-        performance = simulation.performance
+    if suspect := case.suspect_prices:
         yield from _unless_proven(
             "bad_prices",
-            Hedge.of(simulation).rows(performance.excess - earned, performance.ruined),
+            case.edge_with(replace(case.study.inputs, panel=suspect.mended)),
             luck,
-            "It earned on prices that look like bad ticks or unadjusted splits. Without those",
-            "Correct the prices that bt check lists.",
+            f"Some prices look like bad ticks or unadjusted splits: {suspect.named}. Without those",
+            "Correct them, and the others that bt check lists.",
         )
 
 

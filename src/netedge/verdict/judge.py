@@ -31,13 +31,15 @@ class Verdict:
     checks: list[Check]
     doubts: list[Doubt]
     draws: pl.DataFrame | None
+    owed_to_faults: str | None
 
     def plain(self, tries: int) -> dict[str, Any]:
         case, outcome, evidence = self.case, self.outcome, self.evidence
+        headline = wording.headline(case, outcome, evidence, self.checks, self.doubts, tries)
         return {
             "strategy": case.result.name,
             "outcome": outcome,
-            "headline": wording.headline(case, outcome, evidence, self.checks, self.doubts, tries),
+            "headline": " ".join(filter(None, [self.owed_to_faults, headline])),
             **asdict(evidence),
             "expectation": wording.expectation(outcome, evidence),
             "trade_off": wording.trade_off(case.result.simulation),
@@ -92,7 +94,7 @@ def judge(case: Case, history: TrialHistory, *, thorough: bool = False) -> Verdi
         *diagnostics.every_path(case.paths),
         diagnostics.number_of_tries(dsr, trial_count.n_trials),
     ]
-    return Verdict(case, outcome, evidence, made, doubts, draws)
+    return Verdict(case, outcome, evidence, made, doubts, draws, wording.owed_to_faults(case))
 
 
 def verdict_files(

@@ -17,6 +17,7 @@ from netedge.verdict.trials import TrialHistory
 _CALMER = 0.85  # of the benchmark's volatility
 _FOLLOWS = 0.4  # correlation with it
 _A_LIFETIME = 100
+_POINTS, _SHARE = 0.02, 0.1  # of final equity and of the return: a smaller change is not told
 
 _RESTS_ON = {
     "risk_free": "a risk-free rate of zero",
@@ -73,6 +74,25 @@ def headline(
             )
         return f"The strategy itself lost {percent(-growth)} a year, compounded. {said}"
     return said
+
+
+def owed_to_faults(case: Case) -> str | None:
+    """Where prices that look like faults change its return, or else the benchmark's, by much."""
+    if not (suspect := case.suspect_prices):
+        return None
+    pair = case.result.simulation, case.traded_at(suspect.mended)
+    series = {
+        "it": [one.performance.net[0] for one in pair],
+        "the benchmark": [one.benchmark for one in pair],
+    }
+    for who, returns in series.items():
+        shown, mended = totals = Growth(np.array(returns)).total_return
+        if abs(shown - mended) > max(_POINTS * (1 + totals.min()), _SHARE * np.abs(totals).min()):
+            return (
+                f"These figures rest on prices that look like faults ({suspect.named}): without "
+                f"those, {who} returns {percent(mended)} in all, in place of {percent(shown)}."
+            )
+    return None
 
 
 def expectation(outcome: str, evidence: Evidence) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from netedge.analytics.books import book_tables
 from netedge.analytics.fits import NamedFit, fit_tables
 from netedge.analytics.statement import statement_of
 from netedge.analytics.tracking import tracking_rows
@@ -47,7 +48,7 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
         tables["tracking"] = pl.concat(tracking)
     if study.inputs.groups:
         tables["group_exposure"] = pl.concat(t for r in results for t in _group_exposure(r))
-    return tables
+    return tables | book_tables(results)
 
 
 def folds_table(study: Study) -> pl.DataFrame:

@@ -30,8 +30,8 @@ def paths_table(
     """Every metric on each path, given the result on the first. None if there is only that."""
     if len(paths) == 1:
         return None
-    segment = first.schedule.segments[0]
-    learns = segment.bars is not None or fitted_in([segment.variants[0].signal])
+    segments = [result.schedule.segments[0] for result in first.with_members]
+    learns = any(one.bars is not None or fitted_in([one.variants[0].signal]) for one in segments)
     performances = [first.performance] * len(paths)
     for number, study in enumerate(paths[1:] if learns else (), start=1):
         own = runner.on(study)

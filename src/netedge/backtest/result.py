@@ -12,6 +12,7 @@ from netedge.backtest.study import Study
 from netedge.backtest.trading import decisions_of
 from netedge.backtest.variants import Variant
 from netedge.core.errors import ConfigError, Problem, listing
+from netedge.execution.cost_model import CostModel
 from netedge.metrics.performance import Performance
 from netedge.portfolio.ranked import TopNSettings
 from netedge.runtime.memory import require_memory
@@ -27,6 +28,13 @@ class Result:
     name: str
     schedule: ParameterSchedule
     simulation: Simulation
+    members: tuple[Result, ...] = ()
+    """Of a book: each one traded by itself."""
+
+    @property
+    def with_members(self) -> list[Result]:
+        """Itself, its members, and theirs."""
+        return [self, *(one for member in self.members for one in member.with_members)]
 
     @cached_property
     def performance(self) -> Performance:
@@ -56,15 +64,35 @@ def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
         with progress.stage("tuning"):
             tuner.of(name)
     runner.done_fitting()
-    results = []
+    results: list[Result] = []
+    traded: dict[str, Result] = {}
     with progress.stage("simulating"):
         for name in strategies:
-            simulation = runner.follow(tuner.of(name).segments, cost_model)
-            results.append(Result(name, tuner.of(name), simulation))
+            results.append(result_of(runner, name, tuner.of(name), cost_model, traded))
             _refuse_overdraft(results[-1])
             _warn_of_idle_decisions(runner, results[-1])
             _warn_of_ties(runner, results[-1])
     return results
+
+
+def result_of(
+    runner: Runner,
+    name: str,
+    schedule: ParameterSchedule,
+    cost_model: CostModel,
+    traded: dict[str, Result],
+    simulation: Simulation | None = None,
+) -> Result:
+    """What is in `traded` is not traded again, and what is traded here is added to it."""
+    if name not in traded:
+        members = {m.name: m.schedule for s in schedule.segments for m in s.variants[0].members}
+        traded[name] = Result(
+            name,
+            schedule,
+            simulation or runner.follow(schedule.segments, cost_model),
+            tuple(result_of(runner, *member, cost_model, traded) for member in members.items()),
+        )
+    return traded[name]
 
 
 def _refuse_overdraft(result: Result) -> None:

@@ -87,8 +87,11 @@ class Runner:
     def fits_of(self, segments: tuple[Segment, ...]) -> Fits:
         fits: dict[FitId, FoldScores] = {}
         for segment in segments:
-            windows = [window.folds_within(segment.bars) for window in self.study.windows]
-            fits |= self.fit(segment.variants, windows)
+            for member in segment.variants[0].members:
+                fits |= self.fits_of(member.schedule.segments)
+            if not segment.variants[0].members:
+                windows = [window.folds_within(segment.bars) for window in self.study.windows]
+                fits |= self.fit(segment.variants, windows)
         return fits
 
     def measure[Result](
@@ -109,7 +112,8 @@ class Runner:
             alike: defaultdict[tuple[str, ...], list[int]] = defaultdict(list)
             for index in group:
                 portfolio, signal = variants[index].portfolio, variants[index].signal
-                own_dates = signal.key if portfolio.schedule == ON_SIGNAL else ""
+                has_own_dates = portfolio.schedule == ON_SIGNAL or variants[index].members
+                own_dates = signal.key if has_own_dates else ""
                 alike[portfolio.batch_key(), own_dates, *variants[index].expressions].append(index)
             places, batches = [], []
             for number, span in enumerate(spans):

@@ -23,17 +23,23 @@ class ParameterSchedule:
     def variant(self, fold: int) -> Variant:
         return self.segments[fold if len(self.segments) > 1 else 0].variants[0]
 
+    @property
+    def variants(self) -> list[Variant]:
+        """All that it trades in any fold, with those of a book's members."""
+        return [one for segment in self.segments for one in segment.variants[0].with_members]
+
 
 def side_expressions(study: Study, variant: Variant) -> list[Node]:
     """What shapes a strategy's trades besides its scores: the universe's filter, its entries..."""
     where = study.experiment.universe.where
-    return [*([study.dataset.catalog.parse(where)] if where else []), *variant.expressions.values()]
+    own = (node for one in variant.with_members for node in one.expressions.values())
+    return [*([study.dataset.catalog.parse(where)] if where else []), *own]
 
 
 def tuned_parts(experiment: Experiment, strategy: Strategy) -> list[str]:
-    """The tuned strategies that it blends, however indirectly."""
+    """The tuned strategies that it blends or combines, however indirectly."""
     found = []
-    for name in strategy.blend or ():
+    for name in strategy.parts:
         part = experiment.strategies[name]
         found += [name] if part.tune else tuned_parts(experiment, part)
     return found
@@ -57,14 +63,15 @@ class Tuner:
     def schedule(self, name: str, strategy: Strategy) -> ParameterSchedule:
         runner, study = self._runner, self._runner.study
         parts = tuned_parts(study.experiment, strategy)
-        if not (strategy.tune or parts):
-            return ParameterSchedule(
-                (Segment((runner.resolver.variant(name, strategy, self._cost_model),)),)
-            )
         if strategy.tune and parts:
-            message = f"a tuned blend cannot rest on '{parts[0]}', which is itself tuned"
+            kind = "book" if strategy.combine else "blend"
+            message = f"a tuned {kind} cannot rest on '{parts[0]}', which is itself tuned"
             raise ConfigError(Problem(("strategies", name, "tune"), message))
-        tuning = tune(runner, name, strategy, self._cost_model) if strategy.tune else None
+        members = {member: self.of(member) for member in strategy.combine or ()}
+        if not strategy.tune and (members or not parts):  # members follow their own schedules
+            fixed = runner.resolver.variant(name, strategy, self._cost_model, schedules=members)
+            return ParameterSchedule((Segment((fixed,)),))
+        tuning = tune(runner, name, strategy, self._cost_model, members) if strategy.tune else None
 
         def variant(fold: int) -> Variant:
             if tuning:

@@ -15,6 +15,7 @@ from netedge.execution.cost_model import CostModel
 from netedge.execution.fees import Fees
 from netedge.execution.simulate import Accounts, Traded
 from netedge.folds.fold import Window
+from netedge.portfolio.combined import COMBINE
 from netedge.portfolio.rule import Context, Decisions, Rule
 from netedge.portfolio.schedule import ON_SIGNAL, decision_bars
 from netedge.portfolio.settings import rule_class
@@ -54,17 +55,16 @@ def trade(
     Each window starts flat, with the equity that the one before it ended on.
     """
     n_variants, n_symbols = len(segments[0].variants), len(study.panel.symbols)
-    due = [[s.own(decisions_of(study, s.variants[0], w.bars)) for s in segments] for w in windows]
-    every = _sampled_every(study, segments, sum(len(bars) for own in due for bars in own))
+    every = _sampled_every(study, segments, windows)
     terms = study.account_terms(holdings_every=every * keep_records)
     capital = np.array([[model.capital] * n_variants for model in cost_models])
     signal = np.arange(n_variants) if shuffle else _signal_index(segments[0].variants)
     decided, scores = [signal[:0]], [np.empty((signal.max() + 1, 0, n_symbols))]
     by_window: list[list[Traded]] = []
-    for window, own in zip(windows, due, strict=True):
+    for window in windows:
         accounts = Accounts(study.market(window.bars), cost_models, capital, terms)
-        for segment, bars in zip(segments, own, strict=True):
-            if bars.size:
+        for segment in (ready_to_ask(study, s, window, cost_models[0], fits) for s in segments):
+            if (bars := segment.own(decisions_of(study, segment.variants[0], window.bars))).size:
                 asked = ask(study, segment.variants, window, bars, cost_models, fits, shuffle)
                 accounts.follow_rule(asked.rule, asked.decisions)
                 decided.append(bars[::every])
@@ -78,15 +78,43 @@ def trade(
     ]
 
 
+def ready_to_ask(
+    study: Study, segment: Segment, window: Window, cost_model: CostModel, fits: Fits
+) -> Segment:
+    """The segment itself, unless it is a book's, whose members must be traded first."""
+    if not segment.variants[0].members:
+        return segment
+    from netedge.backtest.books import with_members_traded
+
+    return with_members_traded(study, segment, window, cost_model, fits)
+
+
 def decisions_of(
     study: Study, variant: Variant, bars: range, following: np.datetime64 | None = None
 ) -> Ints:
     """The bars on which a variant decides, in a window of `bars`."""
     rebalance, offset = variant.portfolio.schedule, variant.portfolio.schedule_offset
+    if variant.members:
+        return _decisions_of_book(study, variant, bars, following)
     if rebalance == ON_SIGNAL and isinstance(signal := variant.signal, Imported):
         arrivals = signal.predictions.arrivals
         return decision_bars(study.panel, bars, rebalance, arrivals, offset=offset)
     return study.dataset.decision_bars(bars, rebalance, offset, following)
+
+
+def _decisions_of_book(
+    study: Study, book: Variant, bars: range, following: np.datetime64 | None
+) -> Ints:
+    """Where a member trades, and its own dates. Until they are traded: where a member decides."""
+    if not book.followed:
+        inner = (one for one in book.with_members if not one.members)
+        return np.unique(np.concatenate([decisions_of(study, one, bars) for one in inner]))
+    is_due, portfolio = book.followed.has_trade, book.portfolio
+    if portfolio.schedule != ON_SIGNAL:
+        offset = portfolio.schedule_offset
+        own = study.dataset.decision_bars(bars, portfolio.schedule, offset, following)
+        is_due = is_due | np.isin(book.followed.bars, own)
+    return book.followed.bars[is_due]
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +181,8 @@ def ask(
     for key in variants[0].expressions:
         rows = [place[variant.expressions[key]] for variant in variants]
         values[key] = grids[rows] if len(set(rows)) > 1 else grids[rows[0], None]
+    if followed := variants[0].followed:
+        values[COMBINE] = followed.weights[None, np.searchsorted(followed.bars, bars)]
     rows_of = _rows(bars)
     eligible, priced = study.eligible[rows_of], study.panel.priced[rows_of]
     return Asked(rule, Decisions(bars, centred(scores), index, eligible, priced, values), scores)
@@ -163,11 +193,12 @@ def _rows(bars: Ints) -> Ints | slice:
     return slice(bars[0], bars[-1] + 1) if bars[-1] - bars[0] == len(bars) - 1 else bars
 
 
-def _sampled_every(study: Study, segments: tuple[Segment, ...], n_decisions: int) -> int:
+def _sampled_every(study: Study, segments: tuple[Segment, ...], windows: tuple[Window, ...]) -> int:
     """Ranking and saving each bar's scores would take far longer than trading them."""
     if not any(segment.variants[0].portfolio.trades_by_symbol for segment in segments):
         return 1
-    cells = n_decisions * len(study.panel.symbols)
+    due = (s.own(decisions_of(study, s.variants[0], w.bars)) for s in segments for w in windows)
+    cells = sum(map(len, due)) * len(study.panel.symbols)
     return max(math.ceil(cells / study.experiment.scorecard.max_scores), 1)
 
 

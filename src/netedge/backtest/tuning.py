@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,8 +22,11 @@ from netedge.folds.combinatorial import inner_combinatorial_folds
 from netedge.folds.fold import Fold, Window
 from netedge.folds.walk_forward import inner_folds
 from netedge.metrics.registry import METRICS
-from netedge.signals.signal import Signal, fitted_in
+from netedge.signals.signal import fitted_in
 from netedge.stats.overfitting import BLOCKS, block_sums
+
+if TYPE_CHECKING:
+    from netedge.backtest.schedule import ParameterSchedule
 
 _Span = tuple[Window, ...]
 
@@ -55,10 +59,18 @@ class Tuning:
         return FLAT if chosen is None else self.variants[chosen]
 
 
-def tune(runner: Runner, name: str, strategy: Strategy, cost_model: CostModel) -> Tuning:
+def tune(
+    runner: Runner,
+    name: str,
+    strategy: Strategy,
+    cost_model: CostModel,
+    schedules: Mapping[str, ParameterSchedule] = {},
+) -> Tuning:
+    """`schedules` are those of a book's members."""
     study, settings = runner.study, strategy.tune
     assert settings
-    choices, variants = resolve_grid(runner, name, tuning_variants(name, strategy), cost_model)
+    grid = tuning_variants(name, strategy)
+    choices, variants = resolve_grid(runner, name, grid, cost_model, schedules)
     fitted = bool(fitted_in(variant.signal for variant in variants))
     first = first_compared_bar(study.experiment, study.dataset, name, strategy)
     pairs = [_spans(study, name, settings, fold, first, fitted=fitted) for fold in study.folds]
@@ -97,13 +109,15 @@ def resolve_grid(
     name: str,
     grid: Sequence[tuple[Choice, Strategy]],
     cost_model: CostModel,
-    chosen: Mapping[str, Signal] = {},
+    schedules: Mapping[str, ParameterSchedule] = {},
 ) -> tuple[list[Choice], list[Variant]]:
     """The variants that make sense, and their choices."""
     choices, variants, refusal = [], [], None
     for choice, strategy in grid:
         try:
-            variants.append(runner.resolver.variant(name, strategy, cost_model, chosen))
+            variants.append(
+                runner.resolver.variant(name, strategy, cost_model, schedules=schedules)
+            )
             choices.append(choice)
         except ThresholdsError as error:
             refusal = error

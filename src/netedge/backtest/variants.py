@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from itertools import compress
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from netedge.backtest.exposure_checks import exposure_nodes, require_trackable
 from netedge.backtest.study import Study
 from netedge.config.feature_sets import read_sets
 from netedge.config.strategy import PredictionsSource, Strategy, expression_key
+from netedge.core.arrays import Bools, Floats, Ints
 from netedge.core.errors import ConfigError, Key, Problem, listing, suggest
 from netedge.core.progress import Warn
 from netedge.data.joins import Joined
@@ -30,9 +32,32 @@ from netedge.portfolio.settings import settings_of
 from netedge.portfolio.targets import NeutralSettings, TargetSettings
 from netedge.portfolio.weighting import WEIGHTINGS
 from netedge.runtime.tasks import content_key
-from netedge.signals.signal import NO_SIGNAL, Blended, Computed, Fitted, Imported, Signal
+from netedge.signals.signal import NO_SIGNAL, Blended, Combined, Computed, Fitted, Imported, Signal
+
+if TYPE_CHECKING:
+    from netedge.backtest.schedule import ParameterSchedule
 
 _NAMED_IN_DAYS = re.compile(r"_\d+d(_|$)")
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One of a book's strategies."""
+
+    name: str
+    share: float
+    schedule: ParameterSchedule
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    """What a book's members hold in one window, for each bar on which the book could decide."""
+
+    bars: Ints
+    weights: Floats
+    """(bars, symbols) the weighted sum."""
+    has_trade: Bools
+    """(bars,) whether any member trades."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +68,15 @@ class Variant:
     portfolio: RuleSettings
     expressions: Mapping[str, Node] = field(default_factory=dict)
     """All that it reads besides its scores, by key: entries, stops, a weighting..."""
+    members: tuple[Member, ...] = ()
+    followed: Followed | None = None
+    """Of a book whose members have been traded."""
+
+    @property
+    def with_members(self) -> list[Variant]:
+        """Itself, and every variant that a member of it trades, however deep."""
+        segments = (segment for member in self.members for segment in member.schedule.segments)
+        return [self, *(one for segment in segments for one in segment.variants[0].with_members)]
 
 
 FLAT = Variant(NO_SIGNAL, settings_of("top_n", {"rebalance": "every_bar"}))
@@ -51,6 +85,13 @@ FLAT = Variant(NO_SIGNAL, settings_of("top_n", {"rebalance": "every_bar"}))
 
 class ThresholdsError(ConfigError):
     """`exit` is above `enter`. A grid skips such a variant, where a fixed strategy is refused."""
+
+
+def _combined(members: tuple[Member, ...]) -> Combined:
+    """Within a study, at one level of costs, a name stands for one strategy."""
+    segments = (segment for member in members for segment in member.schedule.segments)
+    key = content_key([(member.name, member.share) for member in members])
+    return Combined(key, tuple(segment.variants[0].signal for segment in segments))
 
 
 class Resolver:
@@ -67,10 +108,14 @@ class Resolver:
         strategy: Strategy,
         cost_model: CostModel,
         chosen: Mapping[str, Signal] = {},
+        schedules: Mapping[str, ParameterSchedule] = {},
     ) -> Variant:
-        """`chosen` gives the signals of the tuned strategies that it may blend."""
+        """`chosen` has the signals of the tuned strategies that it blends, and `schedules` those
+        that it combines."""
         key = ("strategies", name)
-        signal = self._signal(strategy, key, chosen)
+        shares = (strategy.combine or {}).items()
+        members = tuple(Member(part, share, schedules[part]) for part, share in shares if share)
+        signal = _combined(members) if members else self._signal(strategy, key, chosen)
         portfolio = self._study.experiment.portfolio_of(strategy)
         if isinstance(portfolio, ThresholdSettings):
             self._check_threshold(name, signal, portfolio, cost_model.costs.bps)
@@ -79,7 +124,7 @@ class Resolver:
         if isinstance(portfolio, PythonSettings):
             portfolio = self._bound(portfolio, strategy, key)
         try:
-            return Variant(signal, portfolio.at_cost(cost_model.costs.bps), expressions)
+            return Variant(signal, portfolio.at_cost(cost_model.costs.bps), expressions, members)
         except ValueError as error:
             raise ThresholdsError(Problem((*key, "portfolio"), str(error))) from None
 

@@ -138,7 +138,9 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
         yield _Need("universe.where", dataset.catalog.parse(where))
     for name, variants in strategies.items():
         seen = set()
+        members: dict[str, None] = {}
         for strategy in variants:
+            members |= dict.fromkeys(strategy.combine or ())
             for symbol, text in strategy.allocation.items():
                 if symbol in dataset.panel.symbols:  # or else it is reported later, as is a fault
                     with suppress(ExpressionError):
@@ -152,6 +154,8 @@ def _needs(experiment: Experiment, dataset: Dataset, strategies: Strategies) -> 
                     with suppress(ExpressionError):  # it is reported when the variant is resolved
                         node = dataset.catalog.parse(text, strategy.numbers)
                         yield _Need(f"the {what} of {name}", node, more_bars)
+        grids = {one: _with_grids(one, [experiment.strategies[one]]) for one in members}
+        yield from _needs(experiment, dataset, grids) if grids else ()
 
 
 def _expressions(experiment: Experiment, strategy: Strategy) -> Iterator[tuple[str, str, int]]:

@@ -9,6 +9,7 @@ from netedge.config.variation import reads_key, unread_key
 from netedge.core.errors import Key, Problem, suggest
 from netedge.features.catalog import PRICE_FIELDS
 from netedge.features.expression import AnyNames, ExpressionError, parse
+from netedge.portfolio.combined import COMBINE
 from netedge.portfolio.python_rule import is_python
 from netedge.portfolio.rule_settings import RuleSettings
 from netedge.portfolio.schedule import ON_SIGNAL
@@ -21,7 +22,7 @@ def cross_checks(experiment: Experiment) -> Iterator[Problem]:
         yield from _portfolio(experiment, strategy, key)
         yield from _needs_folds(experiment, strategy, key)
         yield from _keys_are_read(experiment, strategy, key)
-    yield from _blends(experiment)
+    yield from _parts(experiment)
     yield from _account(experiment)
     for name in sorted(experiment.features.define.keys() & PRICE_FIELDS):
         yield Problem(("features", "define", name), "this is a price field; choose another name")
@@ -51,6 +52,11 @@ def _expressions(experiment: Experiment) -> Iterator[Problem]:
 def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator[Problem]:
     portfolio = experiment.portfolio_of(strategy)
     tuned = strategy.tune.grid if strategy.tune else {}
+    rules = tuned.get("portfolio.rule", [portfolio.rule])
+    if any((rule == COMBINE) != bool(strategy.combine) for rule in rules):
+        message = "combine and its rule go together: the key brings the rule, and takes no other"
+        yield Problem((*key, "portfolio", "rule"), message)
+        return
     if "portfolio.rule" in tuned:
         return
     for name in sorted(strategy.portfolio.model_fields_set - set(portfolio.keys_read)):
@@ -68,7 +74,8 @@ def _portfolio(experiment: Experiment, strategy: Strategy, key: Key) -> Iterator
         needs = settings_of(portfolio.rule).needs_scores
         what = f"rule {portfolio.rule}" if needs else f"weighting {vars(portfolio)['weighting']}"
         yield Problem(key, f"{what} needs scores: give one of {', '.join(SOURCES)}")
-    if portfolio.schedule == ON_SIGNAL and not (strategy.predictions or strategy.weights_file):
+    has_dates = strategy.predictions or strategy.weights_file or strategy.combine
+    if portfolio.schedule == ON_SIGNAL and not has_dates:
         message = "rebalance: on_signal needs a file of predictions or weights"
         yield Problem((*key, "portfolio"), message)
     if not tuned.keys() & {"portfolio.enter", "portfolio.exit"}:
@@ -126,17 +133,18 @@ def _keys_are_read(experiment: Experiment, strategy: Strategy, key: Key) -> Iter
                 yield Problem((*key, "params", name), message)
 
 
-def _blends(experiment: Experiment) -> Iterator[Problem]:
+def _parts(experiment: Experiment) -> Iterator[Problem]:
     strategies = experiment.strategies
+    keys = {n: ("strategies", n, COMBINE if s.combine else "blend") for n, s in strategies.items()}
     for name, strategy in strategies.items():
-        key = ("strategies", name, "blend")
-        for part in strategy.blend or ():
+        for part in strategy.parts:
             if part not in strategies:
-                yield Problem(key, f"no strategy is called '{part}'.{suggest(part, strategies)}")
-            elif not strategies[part].has_scores:
-                yield Problem(key, f"'{part}' has no scores to blend")
+                message = f"no strategy is called '{part}'.{suggest(part, strategies)}"
+                yield Problem(keys[name], message)
+            elif strategy.blend and not strategies[part].has_scores:
+                yield Problem(keys[name], f"'{part}' has no scores to blend")
     try:
-        TopologicalSorter({name: s.blend or () for name, s in strategies.items()}).prepare()
+        TopologicalSorter({name: s.parts for name, s in strategies.items()}).prepare()
     except CycleError as error:
         circle = error.args[1]
-        yield Problem(("strategies", circle[0], "blend"), f"a cycle: {' -> '.join(circle)}")
+        yield Problem(keys[circle[0]], f"a cycle: {' -> '.join(circle)}")

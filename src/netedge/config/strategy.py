@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from netedge.config.allocation import FileOrAllocation, is_allocation
 from netedge.config.grid import Grid, choices
 from netedge.config.model import MODEL_KEYS, ModelSettings
 from netedge.core.errors import Key
 from netedge.core.settings import Settings, one_of
-from netedge.data.settings import DatedSource
+from netedge.data.settings import DatedSource, as_weight
 from netedge.features.expression import Expression, names_in
 from netedge.metrics.registry import SUMMARY_METRICS
+from netedge.portfolio.combined import COMBINE
 from netedge.portfolio.entries import CONDITIONS
 from netedge.portfolio.python_rule import is_python
 from netedge.portfolio.schedule import ON_SIGNAL
@@ -55,6 +56,14 @@ def _equal_weights(value: Any) -> Any:
     return dict.fromkeys(map(str, value), 1.0) if is_list else value
 
 
+def _equal_shares(value: Any) -> Any:
+    names = _equal_weights(value)
+    return value if names is value else {name: 1 / len(names) for name in names}
+
+
+_Share = Annotated[float, AfterValidator(as_weight)]
+
+
 class Strategy(ModelSettings):
     score: Expression | None = Field(None, description="A feature or an expression.")
     predictions: PredictionsSource | None = Field(
@@ -67,6 +76,12 @@ class Strategy(ModelSettings):
     )
     blend: Annotated[dict[str, float], BeforeValidator(_equal_weights)] | None = Field(
         None, min_length=1, description="Strategies whose ranks are averaged: a list, or weights."
+    )
+    combine: Annotated[dict[str, _Share], BeforeValidator(_equal_shares)] | None = Field(
+        None,
+        min_length=1,
+        description="Strategies that are traded in one account, each with its share of equity. A "
+        "list shares it equally.",
     )
     entry: Expression | None = Field(
         None, description="A condition, judged at every close, on which a free slot is bought."
@@ -89,6 +104,8 @@ class Strategy(ModelSettings):
         if (weights := values.get("weights")) is not None:
             dates = {} if is_allocation(weights) else {"rebalance": ON_SIGNAL}
             return values | {"portfolio": {"rule": "weights"} | dates | own}
+        if values.get(COMBINE) is not None:
+            return values | {"portfolio": {"rule": COMBINE, "rebalance": ON_SIGNAL} | own}
         if any(values.get(key) is not None for key in ("entry", "short_entry")):
             return values | {"portfolio": {"rule": "entries"} | own}
         return values
@@ -100,6 +117,10 @@ class Strategy(ModelSettings):
                 raise ValueError(f"{exit_} closes what {entry} opens, and there is no {entry}")
         if len(given := [key for key in SOURCES if getattr(self, key) is not None]) > 1:
             raise ValueError(f"expected one of {', '.join(SOURCES)}; got {' and '.join(given)}")
+        if self.combine and (given := [*given, *dict(self.conditions())]):
+            raise ValueError(f"a book holds what its members hold, so it takes no {given[0]}")
+        if self.combine and not any(self.combine.values()):
+            raise ValueError("every share in combine is 0")
         if not (self.model or (self.tune and "model" in self.tune.grid)):
             for key in MODEL_KEYS:
                 if getattr(self, key) is not None:
@@ -118,6 +139,11 @@ class Strategy(ModelSettings):
     @property
     def has_scores(self) -> bool:
         return any(getattr(self, key) is not None for key in SOURCES)
+
+    @property
+    def parts(self) -> list[str]:
+        """The strategies that it blends or combines."""
+        return list(self.blend or self.combine or ())
 
     @property
     def weights_file(self) -> DatedSource | None:

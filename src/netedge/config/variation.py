@@ -70,6 +70,8 @@ def reads_key(experiment: Experiment, strategy: Strategy, key: str, grid: Choice
         return name in experiment.names_read_by(strategy) or any(
             one.takes(name) for one in in_python
         )
+    if section == "combine":
+        return name in (strategy.combine or ())
     if section == "weights" and name and strategy.allocation:
         return name in strategy.allocation
     if section in MODEL_KEYS:
@@ -97,6 +99,7 @@ def unread_key(experiment: Experiment, strategies: Iterable[Strategy], key: str)
         names = [*params, *experiment.names_read_by(strategy)]
         known |= {f"params.{name}" for name in names}
         known |= {f"weights.{symbol}" for symbol in strategy.allocation}
+        known |= {f"combine.{member}" for member in strategy.combine or ()}
     if key == "portfolio.n" and key in known:
         return f"'{key}' would change nothing, since portfolio.quantile takes its place."
     if key.startswith("portfolio.") and key.removeprefix("portfolio.") in Portfolio.model_fields:

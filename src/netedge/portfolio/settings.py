@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from netedge.core.errors import suggest
 from netedge.portfolio.caps import CapKeys
+from netedge.portfolio.combined import COMBINE, Combine
 from netedge.portfolio.entries import EntriesAndExits, EntryKeys
 from netedge.portfolio.exposures import NeutralKeys
 from netedge.portfolio.optimize import Optimize
@@ -29,6 +30,7 @@ RULES: dict[str, type[Rule[Any]]] = {
     "threshold": Threshold,
     "crossover": Crossover,
     "entries": EntriesAndExits,
+    COMBINE: Combine,
 }
 
 
@@ -80,6 +82,8 @@ class Portfolio(
     def for_rule(self, own: Portfolio | None = None) -> RuleSettings:
         """The settings of its rule, with the keys of a strategy's `own` section laid over these."""
         given = {key: getattr(self, key) for key in self.model_fields_set}
+        if own and own.rule == COMBINE:
+            given = {}  # which its members have applied already
         given |= {key: getattr(own, key) for key in own.model_fields_set} if own else {}
         return settings_of(given.pop("rule", self.rule), given)
 

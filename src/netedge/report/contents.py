@@ -12,6 +12,7 @@ from netedge.report import (
     all_strategies,
     assumptions,
     audit,
+    books,
     doubts,
     events,
     factor_charts,
@@ -53,6 +54,7 @@ def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _C
             overview.leaders,
             tracking.mostly_in_cash,
             tracking.tracking_error,
+            books.netting,
             assumptions.terms,
             doubts.main_doubts,
         ],
@@ -76,6 +78,7 @@ def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _C
                 findings,
             ],
             "Strategy": [one_strategy.each_strategy],
+            "Books": [books.netting, books.members],
             "Verdict": [verdict_blocks],
             "Tuning": [tuning_blocks],
             "Signals": [

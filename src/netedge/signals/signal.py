@@ -68,6 +68,17 @@ class Blended(Signal):
         return tuple(leaf for part, _ in self.parts for leaf in part.leaves)
 
 
+@dataclass(frozen=True)
+class Combined(Signal):
+    """A book has no scores of its own, but rests on those of its members."""
+
+    parts: tuple[Signal, ...] = field(compare=False)
+
+    @property
+    def leaves(self) -> tuple[Signal, ...]:
+        return tuple(leaf for part in self.parts for leaf in part.leaves)
+
+
 def fitted_in(signals: Iterable[Signal]) -> list[Fitted]:
     """The models that these signals rest on, once each."""
     leaves = (leaf for signal in signals for leaf in signal.leaves)

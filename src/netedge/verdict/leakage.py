@@ -93,11 +93,15 @@ def leakage_ics(study: Study, results: Sequence[Result], *, thorough: bool) -> l
             ((_, values),) = sample.columns(joined, ["score"])
             renewed = sample.renewed_on(joined.arrivals)
             found += renewed.closest(kind, joined.source.path, values, readers(joined))
-    for result in (r for r in results if any(isinstance(read, str) for read in reads[r.name])):
+    traded = {one.name: one for result in results for one in result.with_members}
+    for name, result in traded.items():
+        if result.members or not any(isinstance(read, str) for read in _imports(result)):
+            continue
         simulation = result.simulation
+        taints = tuple(r.name for r in results if result in r.with_members)
         rows = _thinned(study, np.arange(len(simulation.decisions)), budget)
         scored = _ForwardReturns(study, simulation.decisions[rows]).renewed_on(simulation.decisions)
-        found += scored.closest("score", result.name, [simulation.scores[0, rows]], (result.name,))
+        found += scored.closest("score", name, [simulation.scores[0, rows]], taints)
     suspect = thorough or any(one.is_implausible for one in found)
 
     set_aside = {study.experiment.label.column, *study.experiment.features.exclude}

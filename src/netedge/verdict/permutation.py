@@ -2,8 +2,8 @@
 
 Among enough symbols, each draw permutes the strategy's scores among them, the same way on every
 bar. The scores keep their size and persistence, so the same rule trades about as much, but they
-say nothing of the symbol that gets them. Among a few, or where entries and exits or the
-user's own code choose the trades, its positions are shifted round in time.
+say nothing of the symbol that gets them. Among a few, or where entries and exits, a book's
+members or the user's own code choose the trades, its positions are shifted round in time.
 """
 
 from dataclasses import dataclass, replace
@@ -41,7 +41,7 @@ def has_cross_section(simulation: Simulation) -> bool:
 def permutes_scores(result: Result) -> bool:
     """Whether its draws are random rankings, and not shifts in time."""
     rule = result.schedule.variant(0).portfolio.rule
-    is_ranked = rule != "entries" and not is_python(rule)
+    is_ranked = rule != "entries" and not is_python(rule) and not result.members
     return is_ranked and has_cross_section(result.simulation)
 
 

@@ -62,7 +62,7 @@ def reads_levels(case: Case) -> str | None:
 
 
 def _runs_own_code(case: Case) -> bool:
-    return any(is_python(one.variants[0].portfolio.rule) for one in case.result.schedule.segments)
+    return any(is_python(variant.portfolio.rule) for variant in case.result.schedule.variants)
 
 
 def _rescaled(study: Study) -> Study:

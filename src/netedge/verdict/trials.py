@@ -51,6 +51,8 @@ class Identities:
 
     def of_variant(self, variant: Variant, cost_model: CostModel) -> Keys:
         settings = variant.portfolio.in_effect()
+        if variant.members:
+            return self._of_book(variant, cost_model)
         own = trial_key(variant.signal.key, settings, variant.expressions)
         sides = [node.key for node in side_expressions(self._study, variant)]
         models = [leaf.model for leaf in variant.signal.leaves if isinstance(leaf, Fitted)]
@@ -61,6 +63,12 @@ class Identities:
         )
         training = bool(models) and self._training
         return trial_key(own, self._market, sides, training, seed, costs), own
+
+    def _of_book(self, book: Variant, cost_model: CostModel) -> Keys:
+        keys = [(*self.of_schedule(m.schedule, cost_model), m.share) for m in book.members]
+        members = sorted((variant, share) for _, variant, share in keys)
+        own = trial_key(members, book.portfolio.in_effect(), book.expressions)
+        return trial_key(own, sorted((trial, share) for trial, _, share in keys)), own
 
     def of_schedule(self, schedule: ParameterSchedule, cost_model: CostModel) -> Keys:
         """A strategy whose variant changes with the fold is one trial: that of its choices."""

@@ -50,7 +50,7 @@ def cut_bars(study: Study) -> list[int]:
 def features_read(study: Study, results: Sequence[Result]) -> dict[str, Node]:
     """By name: the models' features, and those in scores."""
     named: dict[str, Node] = {}
-    for result in results:
+    for result in (one for whole in results for one in whole.with_members):
         strategy = study.experiment.strategies[result.name]
         for name in strategy.names_read(study.experiment.features.define) - {*PRICE_FIELDS}:
             with suppress(ExpressionError):  # it is a parameter, or takes one

@@ -60,8 +60,8 @@ def _written_out(given: Experiment, used: Experiment) -> dict[str, Any]:
 
 
 def _with_parts(experiment: Experiment, name: str) -> list[str]:
-    """It, and the strategies that it blends."""
-    parts = experiment.strategies[name].blend or ()
+    """It, and the strategies that it blends or combines."""
+    parts = experiment.strategies[name].parts
     return [name, *(one for part in parts for one in _with_parts(experiment, part))]
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from netedge.analytics.edge import edge_rows
 from netedge.analytics.summary import residual_moments, summarise
 from netedge.analytics.tables import choice_columns
-from netedge.backtest.result import Result
+from netedge.backtest.result import Result, result_of
 from netedge.backtest.runner import Runner
 from netedge.backtest.schedule import ParameterSchedule, Tuner, tuned_parts
 from netedge.backtest.simulation import Simulation
@@ -60,11 +60,8 @@ class StudyRows:
         strategy = self._grid.strategies[name][variation][1]
         tuner = self._tuners[self._grid.judged_level]
         schedule = self._schedules.get((name, variation)) or tuner.schedule(name, strategy)
-        cost_model = self.judged_cost_model
-        simulation = self._only_simulations.get(name) or self.runner.follow(
-            schedule.segments, cost_model
-        )
-        return Result(name, schedule, simulation)
+        simulation = self._only_simulations.get(name)
+        return result_of(self.runner, name, schedule, self.judged_cost_model, {}, simulation)
 
     def of(self, name: str) -> Iterator[pl.DataFrame]:
         variations, shared = self._grid.strategies[name], self._grid.studies[self.number][0]
@@ -73,11 +70,13 @@ class StudyRows:
         places = places.with_columns(study=self.number, strategy=pl.lit(name))
         strategy = variations[0][1]
         is_tuned = strategy.tune or tuned_parts(self.runner.study.experiment, strategy)
-        for numbers, keys, rows in (self._tuned if is_tuned else self._fixed)(name):
+        # A book's members are resolved, and may decide, by the level of costs.
+        rows_of = self._one_by_one if is_tuned or strategy.combine else self._fixed
+        for numbers, keys, rows in rows_of(name):
             labels = places[numbers].hstack(key_columns(keys, [choices[n] for n in numbers]))
             yield labels[np.tile(np.arange(len(numbers)), rows.height // len(numbers))].hstack(rows)
 
-    def _tuned(self, name: str) -> Iterator[_Rows]:
+    def _one_by_one(self, name: str) -> Iterator[_Rows]:
         for number, (_, strategy) in enumerate(self._grid.strategies[name]):
             for level, tuner in zip(self._levels, self._tuners, strict=True):
                 yield self._alone(name, number, tuner.schedule(name, strategy), [level])

@@ -1,0 +1,23 @@
+"""The rule of a book. `backtest/books.py` works out what its members hold."""
+
+from netedge.core.arrays import Floats
+from netedge.portfolio.ranked import GivenSettings
+from netedge.portfolio.rule import Book, Decisions
+from netedge.portfolio.targets import TargetRule
+
+COMBINE = "combine"
+"""The rule's name, and the key of the members' summed weights among a decision's values."""
+
+
+class CombineSettings(GivenSettings):
+    @property
+    def needs_scores(self) -> bool:
+        return False
+
+
+class Combine(TargetRule[CombineSettings]):
+    description = "The weighted sum of other strategies' weights. It is the rule of `combine`."
+    settings = CombineSettings
+
+    def targets(self, decisions: Decisions, book: Book | None) -> Floats:
+        return self.grid(COMBINE, decisions, 0.0)

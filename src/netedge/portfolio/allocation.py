@@ -9,6 +9,10 @@ from netedge.core.arrays import Floats, Ints
 from netedge.portfolio.risk import Covariance
 from netedge.portfolio.solver import NEAR_ZERO, minimised, variance
 
+_MOST_STEPS = 500
+_NEAR_ENOUGH = 1e-8
+_UNBOUNDED = 1e6  # where some long portfolio has no risk, there is no least
+
 
 def min_variance(covariance: Covariance) -> Floats | None:
     scaled = _near_one(covariance)
@@ -21,15 +25,27 @@ def min_variance(covariance: Covariance) -> Floats | None:
 
 
 def risk_parity(covariance: Covariance) -> Floats | None:
-    """Each symbol adds as much variance as any other, at the minimum of this function."""
+    """Each symbol adds as much variance as any other where variance / 2 - sum(log(w)) is least.
+
+    That function is self-concordant, so Newton's steps, damped like this, keep weights positive.
+    """
     spread = _volatility(covariance)
-    correlation = Covariance(covariance.common / spread, covariance.own / spread)
-
-    def state(cp: Any, weights: Any) -> tuple[Any, list[Any]]:
-        return variance(cp, weights, correlation) / 2 - cp.sum(cp.log(weights)), []
-
-    weights = minimised(len(spread), state)
-    return None if weights is None else weights / spread
+    common, own = np.linalg.qr(covariance.common / spread, mode="r"), covariance.own / spread
+    weights = np.full(len(spread), len(spread) ** 0.5)
+    weights /= Covariance(common, own).volatility(np.ones(len(spread))) or 1
+    for _ in range(_MOST_STEPS):
+        if weights.max() > _UNBOUNDED:
+            break
+        slope = common.T @ (common @ weights) + own**2 * weights - 1 / weights
+        # The curvature is a diagonal plus common.T @ common, which Woodbury's identity inverts.
+        diagonal = own**2 + weights**-2
+        shrunk = common / diagonal
+        inner = np.eye(len(common)) + shrunk @ common.T
+        step = slope / diagonal - shrunk.T @ np.linalg.solve(inner, shrunk @ slope)
+        if (distance := abs(slope @ step) ** 0.5) < _NEAR_ENOUGH:
+            return np.asarray(weights / spread)
+        weights -= step / (1 + distance)
+    return None
 
 
 def hierarchical_risk_parity(covariance: Covariance) -> Floats:

@@ -240,6 +240,23 @@ class Jobs:
         }
         return Job(bt("run", self._config("million", config)), target="3 s")
 
+    def python_rule(self) -> Job:
+        """Its peer makes the same trades from an expression, so the difference is the asking."""
+        prices = self._market("minutes_100k.parquet", inputs.minutes(100_000), 1)
+        (code := self.folder / "above.py").write_text(
+            "def decide(bar):\n"
+            "    above = bar.history('close > sma(close, 20)', 1)[0, 0] == 1\n"
+            "    return {bar.symbols[0]: 1.0} if above else {}\n"
+        )
+
+        def run(name: str, strategy: dict) -> Command:
+            study = {"data": {"prices": prices}, "costs": {"bps": 0.01}}
+            return bt("run", self._config(name, {**study, "strategies": {"above": strategy}}))
+
+        ours = run("python_rule", {"portfolio": {"rule": f"{code}:decide", "warm_up": 20}})
+        built_in = {"entry": "close > sma(close, 20)", "exit": "close <= sma(close, 20)"}
+        return Job(ours, (run("entries", built_in),), "adds 2 s a pass at most")
+
     def wide_and_short(self) -> Job:
         config = {
             "data": {"prices": self._market("wide.parquet", inputs.months(24), 5000)},

@@ -1,8 +1,9 @@
 # yaml-language-server: $schema=schema.json
-# What follows a sharp drop? Run it with: bt events configs/events.yaml
-# The prices are simulated. For real ones, add --prices FILE.
+# An event study: what follows a sharp drop?
+# Run it with: bt events configs/events.yaml
 data:
-  prices: sample:etfs
+  prices: sample:etfs    # simulated
+  # prices: {path: ../data/events.parquet, yahoo: {start: 2006-01-01, symbols: [XLB, XLE, XLF, XLI, XLK, XLP, XLU, XLV, XLY, EWA, EWC, EWG, EWJ, EWT, EWU, EWW, EWY, EWZ, EZA, FXI]}}
 evaluation: {holdout_start: 2024-01-01}
 features:
   define: {shock: "ret(close, 1) / lag(std(ret(close, 1), 63), 1)"}   # in usual daily moves

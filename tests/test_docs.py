@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from netedge.workflows.recipes import RECIPES
 from scripts.reference import generated
 from tests.support import CONFIGS, ROOT, bt
 
@@ -43,6 +44,9 @@ def test_every_shipped_config(config):
         done = bt("factors", config)
     elif config.stem == "events":
         done = bt("events", config)
+    elif config.stem in RECIPES:
+        end = "2018-12-31" if config.stem == "crypto_momentum" else "2007-12-31"
+        done = bt("run", config, "--set", f"data.end={end}", "--max-symbols", 30)
     else:
         offline = ["--prices", "sample:etfs"] * (config.stem == "etfs_yahoo")
         done = bt("run", config, *offline, "--max-folds", 1, "--max-symbols", 30)

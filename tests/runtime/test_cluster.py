@@ -35,6 +35,11 @@ class Slow:
         return x @ self.coef_
 """
 
+OWN_RULE = """
+def decide(bar, k):
+    return {"S04": float(bar.history("ret(close, k)", 1)[0, 4] > 0)}
+"""
+
 
 def free_port():
     with socket.socket() as probe:
@@ -85,8 +90,10 @@ class Saboteur(Progress):
 
 def study():
     Path("slow.py").write_text(SLOW_MODEL)
+    Path("rule.py").write_text(OWN_RULE)
     close = random_closes(0, 500, 8, ragged=True)
     strategies = {
+        "own": {"portfolio": {"rule": "rule.py:decide"}, "tune": {"grid": {"params.k": [2, 9]}}},
         "slow": {"model": "slow.py:Slow"},
         "logistic": {"model": "logistic"},
         "tuned": {"score": "sma(x, k)", "tune": {"grid": {"params.k": "2..9"}}},

@@ -167,7 +167,14 @@ def load_dataset(experiment: Experiment, inputs: Inputs, warn: Warn) -> Dataset:
     }
     _benchmark_size(inputs, catalog)  # so that a fault in it shows before any work
     factors = experiment.scorecard.factor_file
-    files = filter(None, (*sources, *weights, factors))
+    funding = experiment.costs.funding
+    made_up = funding if funding and is_simulated([funding.path], ()) else None
+    if made_up and not inputs.simulated:
+        warn(
+            f"costs.funding is {made_up.path}, so the whole run counts as simulated. Give the "
+            "exchange's own payments, or leave them out with --set costs.funding=null."
+        )
+    files = filter(None, (*sources, *weights, factors, made_up))
     return Dataset(
         inputs=inputs,
         eligible=_eligible(inputs, catalog, experiment.universe.where),

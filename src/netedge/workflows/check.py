@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from netedge.backtest.prepare import prepare
 from netedge.config.load import Config
@@ -15,7 +16,7 @@ from netedge.data.inputs import load_prices, with_prices
 from netedge.data.prices import Prices
 from netedge.data.quality import all_findings
 from netedge.data.readers.names import names_the_future
-from netedge.data.samples.markets import is_simulated
+from netedge.data.samples.markets import SIMULATED_SUFFIX, is_simulated
 from netedge.data.settings import Data, PriceSource, Universe
 from netedge.report.check import Checked
 from netedge.store.files import spreadsheet_safe, write_whole
@@ -81,6 +82,9 @@ def export(checked: Checked, path: Path) -> None:
     if path.resolve() == read or read in path.resolve().parents:
         raise InputError(f"--export {path} would change the data that was read. Write elsewhere.")
     table, content = checked.prices.long_table(), io.BytesIO()
+    if checked.simulated:  # which a file can say only by its tickers
+        bare = pl.col("symbol").cast(pl.String).str.strip_suffix(SIMULATED_SUFFIX)
+        table = table.with_columns(bare + SIMULATED_SUFFIX)
     if path.suffix.lower() == ".csv":
         spreadsheet_safe(table).write_csv(content)
     else:

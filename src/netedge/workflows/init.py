@@ -30,19 +30,24 @@ class Started:
     written: list[Path]
     kept: list[Path]
     """Files that were there already, and were left alone."""
+    command: str
+    """The one that runs the config."""
+
+
+def examples_folder() -> Path:
+    package = Path(str(files("netedge")))
+    examples = package / "examples" / "configs"
+    return examples if examples.is_dir() else package.parent.parent / "configs"  # in a clone
 
 
 def copy_examples(folder: Path) -> Started:
-    package = Path(str(files("netedge")))
-    examples = package / "examples" / "configs"
-    if not examples.is_dir():  # a clone, where they are at the top
-        examples = package.parent.parent / "configs"
+    examples = examples_folder()
     texts = {
         folder / file.relative_to(examples): file.read_text(encoding="utf-8")
         for file in sorted(examples.rglob("*.*"))
         if file.suffix in (".yaml", ".py", ".csv")
     }
-    return _written(folder / "etfs.yaml", texts)
+    return write_new(folder / "etfs.yaml", texts)
 
 
 def write_starter(source: PriceSource, out: Path | None, progress: Progress) -> Started:
@@ -58,15 +63,15 @@ def write_starter(source: PriceSource, out: Path | None, progress: Progress) -> 
         SCHEMA_LINE,
         f"# {extent(panel)}.",
         "data:",
-        f"  prices: {_as_yaml(source, out.parent)}",
+        f"  prices: {as_yaml(source, out.parent)}",
         "  # risk_free: 0.04  # a yearly rate, or a file",
         *_study(panel),
     ]
-    return _written(out, {out: "\n".join(lines) + "\n"})
+    return write_new(out, {out: "\n".join(lines) + "\n"})
 
 
-def _written(config: Path, texts: Mapping[Path, str]) -> Started:
-    started = Started(config, [], [])
+def write_new(config: Path, texts: Mapping[Path, str], command: str = "run") -> Started:
+    started = Started(config, [], [], command)
     for path, text in {**texts, config.with_name(SCHEMA_FILE): schema_text()}.items():
         with writing(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -79,7 +84,7 @@ def _written(config: Path, texts: Mapping[Path, str]) -> Started:
     return started
 
 
-def _as_yaml(source: PriceSource, folder: Path) -> str:
+def as_yaml(source: PriceSource, folder: Path) -> str:
     """The source, with a path from the config's folder if the data is in this project."""
     settings = source.model_dump(mode="json", exclude_none=True)
     if Path(source.path).is_relative_to(Path.cwd()):

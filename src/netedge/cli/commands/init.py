@@ -10,9 +10,17 @@ from netedge.cli.commands.check import ReadingSets, ValuesOption
 
 
 def command(
-    prices: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Write one config that fits these prices.")
+    recipe: Annotated[
+        str | None, typer.Argument(metavar="[NAME]", help="Write this recipe, such as faber.")
     ] = None,
+    list_recipes: Annotated[bool, typer.Option("--list", help="Show the recipes.")] = False,
+    prices: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Write one config for these prices.")
+    ] = None,
+    yahoo: Annotated[
+        bool,
+        typer.Option("--yahoo", help="Have the recipe download its prices from Yahoo."),
+    ] = False,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Where that config goes. Default: configs/NAME.yaml."),
@@ -21,7 +29,7 @@ def command(
     sets: ReadingSets = None,
     json: opt.Json = False,
 ) -> None:
-    """Write the example configs into ./configs, or a first config for your own prices."""
+    """Write the example configs into ./configs, one recipe, or a config for your own prices."""
     from shlex import quote
 
     from netedge.cli.output import print_json, shown_progress
@@ -29,12 +37,23 @@ def command(
     from netedge.core.errors import InputError
     from netedge.core.formats import printable
     from netedge.workflows.init import copy_examples, write_starter
+    from netedge.workflows.recipes import write_recipe
 
-    if prices:
+    if list_recipes:
+        _list_recipes(json)
+        return
+    if (values or sets) and not prices:
+        raise InputError("--values and --set go with --prices PATH.")
+    if yahoo and (prices or not recipe):
+        raise InputError("--yahoo goes with a recipe's name, in place of --prices.")
+    source = price_source(prices, values, sets) if prices else None
+    if recipe:
+        started = write_recipe(recipe, out, source, yahoo=yahoo)
+    elif source:
         with shown_progress() as progress:
-            started = write_starter(price_source(prices, values, sets), out, progress)
-    elif out or values or sets:
-        raise InputError("--out, --values and --set go with --prices PATH.")
+            started = write_starter(source, out, progress)
+    elif out:
+        raise InputError("--out goes with a recipe's name, or with --prices PATH.")
     else:
         started = copy_examples(Path("configs"))
     if json:
@@ -43,4 +62,20 @@ def command(
     for verb, paths in (("Wrote", started.written), ("Kept your", started.kept)):
         for path in paths:
             typer.echo(f"{verb} {printable(path)}")
-    typer.echo(f"\nNext: bt run {printable(quote(str(started.config)))}")
+    config = printable(quote(str(started.config)))
+    fetch = f"bt fetch {config}\n      " * yahoo
+    typer.echo(f"\nNext: {fetch}bt {started.command} {config}")
+
+
+def _list_recipes(json: bool) -> None:
+    from netedge.cli.output import print_json
+    from netedge.workflows.recipes import descriptions
+
+    recipes = descriptions()
+    if json:
+        print_json({"recipes": [{"name": n, "description": text} for n, text in recipes.items()]})
+        return
+    width = max(map(len, recipes))
+    for name, text in recipes.items():
+        typer.echo(f"{name:{width}}  {text}")
+    typer.echo("\nNext: bt init NAME  # on simulated prices; add --prices PATH or --yahoo for real")

@@ -18,6 +18,8 @@ from netedge.core.errors import InputError, import_extra, suggest
 from netedge.core.settings import SAMPLE_PREFIX
 from netedge.data.samples.characteristics import characteristics
 
+SIMULATED_SUFFIX = ".SIM"
+
 # Ticker prefix, funds, market beta; then by the year: class volatility, own volatility, drift.
 _CLASSES = {
     "equity": ("EQ", 30, 1.0, 0.04, 0.07, 0.08),
@@ -168,11 +170,10 @@ def _coin_predictions() -> pl.DataFrame:
 
 
 def _coin_funding() -> pl.DataFrame:
-    """A payment every eight hours, which wanders around 0.01% of the position."""
-    first, last = _coin()["timestamp"].to_numpy()[[0, -1]]
-    times = np.arange(first, last + 1, np.timedelta64(8, "h")).astype("datetime64[us]")
+    """For any one coin: a payment every eight hours, wandering around 0.01% of the position."""
+    times = np.arange("2014-01-01", "2030-01-01", 8, "datetime64[h]").astype("datetime64[us]")
     wander = _persistent(np.random.default_rng(2020), (len(times), 1), 30)[:, 0]
-    return pl.DataFrame({"timestamp": times, "symbol": "COIN.SIM", "rate": 0.0001 * (1 + wander)})
+    return pl.DataFrame({"timestamp": times, "rate": 0.0001 * (1 + wander)})
 
 
 SIMULATED: dict[str, Callable[[], pl.DataFrame]] = {
@@ -218,4 +219,4 @@ def has_survivors_only(location: str) -> bool:
 def is_simulated(locations: Iterable[str], symbols: Sequence[str]) -> bool:
     """The tickers give a sample away also once it has been exported to a file."""
     named = {SAMPLE_PREFIX + name for name in SIMULATED}.intersection(locations)
-    return bool(named or (symbols and all(symbol.endswith(".SIM") for symbol in symbols)))
+    return bool(named or (symbols and all(symbol.endswith(SIMULATED_SUFFIX) for symbol in symbols)))

@@ -79,20 +79,21 @@ def orders(
     config: ConfigSource,
     strategy: str | None = None,
     *,
-    capital: float,
+    capital: float | None = None,
+    cash: float | None = None,
     holdings: Any = None,
     as_of: str | date | None = None,
     rebalance_now: bool = False,
-    lot: float = 1.0,
+    lot: float | None = None,
     **keywords: Unpack[StudyKeywords],
 ) -> Results:
-    """One strategy's `targets` and `orders` tables. `holdings` is a path or a frame."""
+    """One strategy's `targets`, `orders` and `stops`. `holdings` is a path or a frame."""
     from netedge.workflows.orders import Account, orders
 
     moment = validate(RootModel[Moment | None], as_of, ("--as-of",)).root
     held = None if holdings is None else validate(Source, holdings, ("--holdings",))
     options, loaded = options_of(keywords), config_of(config, keywords)
-    account = Account(capital, held, lot)
+    account = Account(capital, held, lot, cash)
     placed = orders(loaded, strategy, account, options, as_of=moment, rebalance_now=rebalance_now)
     return Results(placed.path)
 

@@ -19,7 +19,7 @@ CONFIG = "config.yaml"
 REPORT = "report.html"
 MAIN_TABLES = ("summary", "sweep", "factors", "event_summary")
 """A run's results in a few rows. Each kind of run has one at most."""
-CSV_TABLES = (*MAIN_TABLES, "targets", "orders")
+CSV_TABLES = (*MAIN_TABLES, "targets", "orders", "stops")
 
 
 class Run:

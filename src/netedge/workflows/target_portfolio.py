@@ -16,12 +16,15 @@ from netedge.core.arrays import Bools, Floats
 from netedge.core.errors import InputError
 from netedge.core.progress import Progress
 from netedge.data.panel import DAY, Panel
+from netedge.execution.broker import Broker
 from netedge.execution.market import Market
-from netedge.execution.reasons import NAMES
+from netedge.execution.reasons import AMBIGUOUS_BAR, NAMES, REENTRY
 from netedge.execution.simulate import Accounts
 from netedge.folds.forward import carried_forward
 from netedge.portfolio.rule import Decisions
 from netedge.signals.signal import Imported
+
+_DRIFT = 1.05  # what turnover limits may leave an account holding, as a multiple of its target
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,14 @@ class TargetPortfolio:
     fold: int
     weights: Floats
     """(symbols,) once the order is filled, at this close's prices."""
-    changed: Bools
-    """(symbols,) what the backtest itself trades on this order."""
+    reasons: dict[int, str]
+    """What the backtest itself trades on this order, by column, and in its order of priority."""
+    opens: Bools
+    """(symbols,) the positions that this order opens."""
+    affordable: float
+    """The share of `weights` that takes no more borrowing than the strategy asks for."""
+    paper: Broker
+    """The backtest's own account once the order is filled, with its stops and resting orders."""
     events: list[tuple[str, int | None]]
     """Stops and the like on this decision: the kind, and the symbol's column."""
 
@@ -109,16 +118,33 @@ def target_at(
     if scheduled or rebalance_now:
         _check_scores(study, variant, asked[-1].decisions, bar, progress)
     with progress.stage("simulating"):
-        weights, changed, events = _filled_on_paper(study, bars, bar, asked)
+        accounts = _traded_until(study, bars, bar, asked)
+    paper = accounts.loops[0].broker
+    account, orders = paper.account, paper.orders
+    before, ordered = np.array(account.positions.units), np.array(orders.symbols[: orders.count])
+    reasons = {column: NAMES[orders.reason[column]] for column in ordered.tolist()}
+    asked_for = float(np.array(orders.weight)[ordered].sum())
+    paper.lot = 0  # since the real account is rounded, and may be of another size
+    paper.fill_market_orders()
+    after = np.array(account.positions.units)
+    weights = after * account.positions.mark / account.equity
     return TargetPortfolio(
-        bar, decided, scheduled, variant, len(begun) - 1, weights, changed, events
+        bar=bar,
+        decided=decided,
+        scheduled=scheduled,
+        variant=variant,
+        fold=len(begun) - 1,
+        weights=weights,
+        reasons={c: reason for c, reason in reasons.items() if before[c] != after[c]},
+        opens=np.sign(before) != np.sign(after),
+        affordable=_affordable(variant, float(weights.sum()), max(orders.gross, 1), asked_for),
+        paper=paper,
+        events=_events(accounts, bar, decided),
     )
 
 
-def _filled_on_paper(
-    study: Study, bars: range, bar: int, asked: list[Asked]
-) -> tuple[Floats, Bools, list[tuple[str, int | None]]]:
-    """Trade up to this close, and fill its orders there. Gives the last fields of the target."""
+def _traded_until(study: Study, bars: range, bar: int, asked: list[Asked]) -> Accounts:
+    """One account, whose orders at this close are placed but not yet filled."""
     panel, execution, cost_model = study.panel, study.experiment.execution, study.cost_model()
     market = Market(panel, bars, execution, study.risk_free, study.dataset.suspended)
     market.last_order_bar = bar  # since later bars will come, whether or not the data has them
@@ -128,20 +154,31 @@ def _filled_on_paper(
         accounts.follow_rule(one.rule, one.decisions)
     (loop,) = accounts.loops
     loop.run_until(bar)
-    account, changed = loop.account, np.zeros(len(panel.symbols), bool)
-    before = np.array(account.positions.units)
-    if account.equity > 0:
-        loop.decide()
-        loop.broker.fill_market_orders()
-        changed = before != account.positions.units
-    weights = np.multiply(account.positions.units, account.positions.mark) / (account.equity or 1)
+    if loop.account.equity <= 0:
+        raise InputError(
+            f"The backtest's own account is empty from {panel.when(loop.account.bar)}, so the "
+            "strategy has no targets. Start it later with evaluation.start, or with more capital."
+        )
+    loop.decide()
+    return accounts
 
-    noted = account.records.events.table()
+
+def _affordable(variant: Variant, net: float, gross: float, asked_for: float) -> float:
+    """A backtest in fractions of shares may drift into debt, which is no reason to borrow."""
+    if variant.portfolio.trades_by_symbol:
+        return gross / max(net, gross)
+    allowed = max(gross, asked_for)
+    # Far more than that was asked for on an earlier day, by weights that are given outright.
+    return allowed / net if allowed < net < _DRIFT * allowed else 1.0
+
+
+def _events(accounts: Accounts, bar: int, decided: int) -> list[tuple[str, int | None]]:
+    noted = accounts.loops[0].account.records.events.table()
     now = zip(*(noted[name][noted["bar"] == bar] for name in ("reason", "symbol")), strict=True)
-    events: list[tuple[str, int | None]] = [(NAMES[int(why)], int(symbol)) for why, symbol in now]
-    decided = market.later(np.array([bar]), -execution.delay)[0]
-    events += [(one.kind, None) for one in accounts.rule_events if decided in one.bar]
-    return weights, changed, events
+    events: list[tuple[str, int | None]] = [
+        (NAMES[int(why)], int(symbol)) for why, symbol in now if why not in (AMBIGUOUS_BAR, REENTRY)
+    ]
+    return events + [(one.kind, None) for one in accounts.rule_events if decided in one.bar]
 
 
 def _check_scores(

@@ -11,8 +11,12 @@ from netedge.cli.study_options import StudyOptions
 def command(
     config: opt.ConfigPath,
     capital: Annotated[
-        float, Option(metavar="N", help="All that the strategy manages: holdings and cash.")
-    ],
+        float | None, Option(metavar="N", help="All that the strategy manages: holdings and cash.")
+    ] = None,
+    cash: Annotated[
+        float | None,
+        Option(metavar="N", help="The cash alone. Default: the cash in the holdings file."),
+    ] = None,
     strategy: Annotated[
         str | None, Option(metavar="NAME", help="Needed if the config has several.")
     ] = None,
@@ -26,12 +30,13 @@ def command(
         bool, Option("--rebalance-now", help="Treat the bar as a rebalance date.")
     ] = False,
     lot: Annotated[
-        float, Option(metavar="N", help="Order multiples of N shares, such as 100 or 0.001.")
-    ] = 1.0,
+        float | None,
+        Option(metavar="N", help="Order multiples of N shares. Default: account.lot, or 1."),
+    ] = None,
     *,
     options: StudyOptions,
 ) -> None:
-    """Target weights and whole-share orders for one strategy, at the last bar."""
+    """Target weights, orders and stop levels for one strategy, at the last bar."""
     from netedge.api import orders
 
     options.call(
@@ -39,6 +44,7 @@ def command(
         config,
         strategy,
         capital=capital,
+        cash=cash,
         holdings=holdings,
         as_of=as_of,
         rebalance_now=rebalance_now,

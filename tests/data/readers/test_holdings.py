@@ -57,6 +57,11 @@ EXPORTS = {
         "USD,20,20,,USD\n,,5,Cash,USD\nTotal Cash,,25,,USD\n",
         25,
     ),
+    "flat, and a call": (
+        "Code,Stock,Market pos.,Units held,Type\nA,Acme,Long,10,\nBRK-B,Brix,Long,1200,\n"
+        "A,Acme,Flat,0,\nA,Acme,Long,2,CALL\n",
+        None,
+    ),
     "german": (
         "Cash;1.000,50\nKürzel;Stück;Kurs\nA;10;9,5\nBRK-B;1.200;3\n".encode("cp1252"),
         1000.5,
@@ -110,6 +115,10 @@ def test_tables_that_are_not_text(panel):
         ("symbol,shares,side\nA,5,sell\n", "long or short"),
         ("symbol,shares,side\nA,-5,long\n", "long or short"),
         ("symbol,shares,x\nA,5,SHORT\n", "line 2 says SHORT"),
+        ("symbol,type,shares\nA,Short Sale,5\n", "says Short Sale"),
+        ("symbol,b/s,shares\nA,B,5\nBRK-B,S,3\n", "long or short"),
+        ("Position,Symbol,Type,Volume\n50123456,A,buy,10\n", "is a trade"),
+        ("symbol,shares,value\nCash,,5\nMargin Balance,,-300\n", "has a debt"),
         ("symbol,shares\nA,1,200\n", "more cells"),
         ("symbol;shares\nA;1.200\n", "decimal"),
         ("symbol,shares\nA,5x\n", "no number"),

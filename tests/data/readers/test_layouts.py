@@ -275,3 +275,55 @@ def test_every_shared_layout_gives_its_expected_returns(shared, subtests):
             table = table.select(pl.col("timestamp").dt.strftime(form), "symbol", "ret")
             expected = expected.cast({"ret": pl.Float64})
             assert_frame_equal(table, expected, check_row_order=False, rel_tol=0, abs_tol=1e-9)
+
+
+def test_an_average_price_is_not_taken_for_the_open():
+    average = pl.mean_horizontal("open", "high", "low", "close")
+    BARS.select("timestamp", "high", "low", Cierre="close", Medio=average).write_csv("A.csv")
+    assert "open" not in prices_of("A.csv").panel.fields
+
+
+@pytest.mark.parametrize("names", [("Quantidade", "Volume"), ("No.of Shares", "Turnover")])
+def test_the_volume_is_the_shares_traded_and_not_the_money(names):
+    money = (pl.col("volume") * pl.col("open")).alias(names[1])
+    BARS.with_columns(money).rename({"volume": names[0]}).write_csv("A.csv")
+    assert_bars("A.csv")
+
+
+def test_a_short_table_is_never_silently_a_bar():
+    """Symbols that are rebased to 1 keep such an order about once in a hundred tries."""
+    names = dict(zip(FIELDS, ["Gold", "Oil", "Bonds", "Stocks"], strict=False))
+    BARS.head(10).drop("volume").rename(names).write_csv("A.csv")
+    with pytest.raises(InputError, match=r"too few rows.*close: 'Stocks'.*values: prices"):
+        prices_of("A.csv")
+    assert prices_of("A.csv", columns=names).panel.symbols == ("A",)
+    assert len(prices_of("A.csv", warnings := [], values="prices").panel.symbols) == 4
+    assert "read as symbols" in warnings[0]
+
+
+def test_a_bid_and_its_ask_are_not_two_symbols():
+    BARS.select("timestamp", Compra="close", Venta=pl.col("close") + 0.05).write_csv("A.csv")
+    with pytest.raises(InputError, match="move as one"):
+        prices_of("A.csv")
+    assert prices_of("A.csv", columns={"close": "Compra"}).panel.symbols == ("A",)
+    assert prices_of("A.csv", values="prices").panel.symbols == ("Compra", "Venta")
+
+
+@pytest.mark.parametrize(
+    "name", ["A_Daily_202201030000_202204220000.csv", "A_220103_220422.txt", "A.Last.txt"]
+)
+def test_what_trading_terminals_add_to_a_name(name):
+    assert_bars(written(name, BARS.write_csv(include_header=False, date_format="%Y.%m.%d")))
+
+
+def test_advice_on_finams_dates_and_on_other_code_pages():
+    BARS.write_csv("A.csv", date_format="%y%m%d 000000")
+    with pytest.raises(InputError, match="date_format: '%y%m%d'"):
+        prices_of("A.csv")
+    assert_bars("A.csv", date_format="%y%m%d")
+    text = BARS.rename({"timestamp": "日付"}).write_csv(date_format="%Y年%m月%d日")
+    with pytest.raises(InputError, match="save the file as UTF-8"):
+        prices_of(written("A.csv", text.encode("cp932")))
+    assert_bars(written("A.csv", text))
+    with pytest.raises(InputError, match="it is not text"):
+        prices_of(written("A.csv", b"a\0b,c\n1,2\n" * 3))

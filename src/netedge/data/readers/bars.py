@@ -43,6 +43,9 @@ def find_bar(series: Series) -> dict[str, str]:
 
     def is_likely(opening: str, closing: str) -> bool:
         """A few rows can pass for a bar by chance, so their columns must be in the usual order."""
+        middle = (series[high] + series[low]) / 2
+        if _mean(abs(series[opening] - middle)) < 0.6 * _mean(abs(series[closing] - middle)):
+            return False  # an average price keeps to the middle of the bar, as no open does
         order = [name for name in series if name in (opening, high, low, closing)]
         return len(series[high]) >= _ENOUGH_BARS or order == [opening, high, low, closing]
 
@@ -61,17 +64,29 @@ def find_bar(series: Series) -> dict[str, str]:
     close = series[bar["close"]]
     free = [name for name in candidates("volume") if name not in bar.values()]
     counts = [name for name in free if is_like_volume(series[name], 3 * _move(close))]
-    # The money that was traded is volume times price.
-    shares = [
-        a
-        for a in counts
-        if not any(_is_near(series[a], series[b] * close, 0.05) for b in counts if b != a)
-    ]
-    bar |= {"volume": (shares or counts)[0]} if counts else {}
+    bar |= {"volume": shares_traded(series, bar["close"]) or counts[0]} if counts else {}
     if "close" not in series and "adj_close" not in series:
         adjusted = [name for name in free if _is_adjusted(series[name], close)]
         bar |= {"adj_close": adjusted[0]} if adjusted else {}
     return bar
+
+
+def shares_traded(series: Series, close: str) -> str | None:
+    """The column that, times the price, gives another: the money that was traded."""
+    price = series[close]
+    counts = [name for name in series if is_like_volume(series[name], 3 * _move(price))]
+    pairs = [
+        p for p in permutations(counts, 2) if _is_near(series[p[1]], series[p[0]] * price, 0.05)
+    ]
+    # At a price near 1, either could be the other.
+    return pairs[0][0] if len(pairs) == 1 else None
+
+
+def move_as_one(first: Floats, second: Floats) -> bool:
+    """As a bid does with its ask, or a fund's price with its assets."""
+    ours, theirs = (np.diff(np.log(np.where(x > 0, x, np.nan))) for x in (first, second))
+    usual = _mean(abs(ours - _mean(ours)))
+    return usual > 1e-4 and _mean(abs(ours - theirs)) < 0.05 * usual
 
 
 def is_like_volume(values: Floats, least_move: float = 0.0) -> bool:

@@ -6,13 +6,24 @@ from collections.abc import Iterable
 import polars as pl
 
 from netedge.core.errors import NO_IDENTIFIERS, InputError, listing, suggest
-from netedge.data.readers.bars import MOST_COLUMNS, Series, find_bar
+from netedge.data.readers.bars import MOST_COLUMNS, Series, find_bar, shares_traded
 from netedge.data.readers.known import PARTS_OF_TIME
-from netedge.data.readers.names import FILE, KEYS, LINE, UNNAMED, find_columns, find_words, key_of
+from netedge.data.readers.names import (
+    BAR_FIELDS,
+    FILE,
+    KEYS,
+    LINE,
+    UNNAMED,
+    find_columns,
+    find_words,
+    key_of,
+    meaning,
+)
 from netedge.data.readers.rows import TEXT, RawRows
 from netedge.data.readers.times import looks_like_time
 
 _SAMPLED_BARS = 1000  # from each end
+_SURE_BARS = 60  # over fewer, symbols that start level can keep the order of a bar by chance
 
 
 def name_columns(block: RawRows, wanted: Iterable[str], *, needs_time: bool, is_bars: bool) -> None:
@@ -145,19 +156,43 @@ def name_symbols(block: RawRows) -> None:
     )
 
 
-def name_bar(block: RawRows, free: list[str]) -> dict[str, str]:
+def name_bar(block: RawRows, free: list[str], holds: str | None) -> dict[str, str]:
     """Name those of the `free` columns that their numbers give away, and return the bar."""
-    named = [
-        n for n in ("open", "high", "low", "close", "adj_close", "volume") if n in block.called
-    ]
+    named = [name for name in BAR_FIELDS if name in block.called]
     if not free or len(free) > MOST_COLUMNS:
         return {}
-    bar = find_bar(one_series(block, [*named, *free]))
-    if "close" in bar and (new := {role: name for role, name in bar.items() if name in free}):
+    bar = find_bar(series := one_series(block, [*named, *free]))
+    if "close" not in bar:
+        return bar
+    new = {role: name for role, name in bar.items() if name in free}
+    is_sure = named or "volume" in bar or meaning(bar["high"]) == "high" or "symbol" in block.names
+    if not is_sure and not free[0].startswith("column_") and len(series[bar["close"]]) < _SURE_BARS:
+        keys = ", ".join(f"{role}: '{name}'" for role, name in new.items())
+        doubt = (
+            f"{block.sheets[0].name} has too few rows to show whether its columns are several "
+            f"symbols or one symbol's bar. If a bar, set columns: {{{keys}}} beside the path."
+        )
+        if not holds:
+            raise InputError(f"{doubt} If symbols, set values: prices.")
+        block.warnings.append(f"{doubt} They were read as symbols.")
+        return {}
+    if new:
         block.rename(new)
         each = ", ".join(f"{name} is the {role}" for role, name in new.items())
         block.notes.append(f"By their numbers, {each}.")
     return bar
+
+
+def find_shares_traded(block: RawRows) -> None:
+    """Vendors have many names for it, and some call the money that was traded the volume."""
+    free = [name for name in block.names if name not in block.called]
+    if not 0 < len(free) <= MOST_COLUMNS or "volume" in (block.source.columns or {}):
+        return
+    names = [*free, "close", *(["volume"] if "volume" in block.called else [])]
+    if (name := shares_traded(one_series(block, names), "close")) in free:
+        block.rows = block.rows.with_columns(pl.selectors.by_name(name).alias("volume"))
+        block.called["volume"] = name
+        block.notes.append(f"{name} is the volume: times the price, it gives the money traded.")
 
 
 def one_series(block: RawRows, names: list[str]) -> Series:

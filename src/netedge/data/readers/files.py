@@ -6,6 +6,7 @@ import glob
 import gzip
 import hashlib
 import lzma
+import sys
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -36,6 +37,8 @@ UNPACK = {
     ".zst": zstd.decompress,
 }
 _TABLES = (*PARQUET, *ARROW, *WORKBOOKS, *_TEXT, *UNPACK, ".zip")
+# Given more code pages, the library takes a table of pounds for Russian and Spanish for Chinese.
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 latin-1"
 _UNREADABLE = (
     *(pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, EOFError, ValueError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError, csv.Error),
@@ -55,10 +58,15 @@ def reading(name: str) -> Iterator[None]:
 def as_utf8(content: bytes) -> bytes:
     import chardet
 
-    # Left to choose among all code pages, it takes a table of pounds for Thai.
-    encodings = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be cp1252 latin-1"
-    found = chardet.detect(content, include_encodings=encodings.split(), max_bytes=20_000_000)
-    return content.decode(str(found["encoding"]).replace("ascii", "utf-8")).encode()
+    found = chardet.detect(content, include_encodings=_ENCODINGS.split(), max_bytes=sys.maxsize)
+    if not found["encoding"]:
+        raise ValueError("it is not text")
+    return content.decode(found["encoding"]).encode()
+
+
+def if_garbled(quoted: str) -> str:
+    """To follow a message that quotes a file."""
+    return "" if quoted.isascii() else " If these letters are garbled, save the file as UTF-8."
 
 
 def find_files(location: str) -> list[Path]:

@@ -16,7 +16,14 @@ import polars as pl
 
 from netedge.core.errors import InputError, listing
 from netedge.data.readers.files import reading
-from netedge.data.readers.known import CASH_LINE, CASH_SYMBOL, SIDES, STATEMENT_COLUMNS, TOTAL_CELL
+from netedge.data.readers.known import (
+    CASH_LINE,
+    CASH_SYMBOL,
+    SHORT_CELL,
+    SIDES,
+    STATEMENT_COLUMNS,
+    TOTAL_CELL,
+)
 from netedge.data.readers.layout import Row, numbered
 from netedge.data.readers.names import find_columns, find_words
 from netedge.data.readers.numbers import marks_shown, tidied, to_numbers
@@ -57,8 +64,8 @@ def read_statement(source: Source, is_priced: Callable[[str], bool]) -> pl.DataF
     if not any(line.table and line.cells is line.header and not line.read_as for line in lines):
         trades = " Its only such table lists trades." * any(line.table for line in lines)
         raise InputError(
-            f"{source.path} has no table of holdings.{trades} Export the positions, or give it "
-            "the header symbol,shares."
+            f"{source.path} has no table of holdings.{trades} Export the positions, or rename "
+            "two of its columns symbol and shares."
         )
     lines = [line for line in lines if line.cells is not line.header]
     number = _number_reader(lines, source, sheets[0].separator)
@@ -147,6 +154,7 @@ def _read_row(
     line: _Line, number: Callable[[_Line, str], float | None], is_priced: Callable[[str], bool]
 ) -> None:
     symbol, shares, value = (line.named.get(name, "") for name in ("symbol", "shares", "value"))
+    kind = line.named.get("kind", "").lower()
     has_count = bool(re.search(r"\d", shares))
     if has_count and any(line.cells[len(line.header) :]):
         raise line.refusal(
@@ -169,8 +177,12 @@ def _read_row(
     elif is_money:
         line.cash = number(line, shares) if worth is None else worth
         line.read_as = "passed over: cash with no amount" if line.cash is None else "cash"
-    elif re.match(r"(?i)(.*\b)?(opt|fop|war)(ion|rant)?s?\b", line.named.get("kind", "")):
+    elif re.match(r"(.*\b)?(opt|fop|war|call|put)(ion|rant)?s?\b", kind):
         line.read_as = "passed over: an option"
+    elif kind in ("buy", "sell"):  # MetaTrader's column Position holds a ticket's number
+        raise line.refusal(f"is a trade ({kind}), not a holding. Give the positions instead.")
+    elif not has_count and re.search(r"(?i)margin|loan|debit", symbol) and number(line, value):
+        raise line.refusal(f"has a debt, {symbol}. Take it off the cash, and remove its row.")
     elif (
         not has_count
         and not is_priced(symbol)
@@ -186,16 +198,14 @@ def _read_row(
 
 def _signed(line: _Line, count: float) -> float:
     side = line.named.get("side", "").lower()
-    if not side:
+    if not side or not count:
         # Long and short are also the terms of a tax lot, and buy and sell may be orders.
         others = [
             cell
             for cell in line.cells
             if cell not in (line.named.get("term"), line.named.get("symbol"))
         ]
-        if count > 0 and (
-            word := next((c for c in others if c.lower() in ("short", "sell", "sold")), None)
-        ):
+        if count > 0 and (word := next((c for c in others if re.fullmatch(SHORT_CELL, c)), None)):
             raise line.refusal(
                 f"says {word}, but its shares are positive. If the position is short, make them "
                 "negative; if not, remove that column."

@@ -9,6 +9,7 @@ import polars as pl
 from netedge.core.errors import InputError
 from netedge.data.panel import Zone
 from netedge.data.readers.bar_dates import set_timestamps
+from netedge.data.readers.files import if_garbled
 from netedge.data.readers.known import TOTAL_CELL
 from netedge.data.readers.names import FILE, LINE, SURPLUS
 from netedge.data.readers.numbers import tidied
@@ -105,6 +106,9 @@ def _no_date(block: RawRows, row: dict[str, Any], name: str) -> str:
         cure = f"Correct it, or date_format: '{block.source.date_format}'."
     elif re.fullmatch(r"\d{5}(\.\d+)?", value):
         cure = "If it is a spreadsheet's serial number, set date_format: excel beside the path."
+    elif re.fullmatch(r"\d{6}( .*)?", value):
+        cure = "If the year comes first, set date_format: '%y%m%d' beside the path."
+    cure += if_garbled(value)
     return f"{block.place(row)}: '{value}' in {block.called.get(name, name)} is no date. {cure}"
 
 

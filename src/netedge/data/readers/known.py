@@ -12,8 +12,8 @@ COLUMNS = {
     "gmttime localtime asofdate asof dates datum fecha дата 日期 日付 날짜 time ts dt day month "
     "yyyymm yyyymmdd eom unix closetime windowstart",
     "symbol": "symbol permno ticker tic kürzel símbolo symbole tickersymbol tckrsymb tickers "
-    "tscode sym ric asset instrument financialinstrument security stock pair code assetid "
-    "securityid stockid isin gvkey wkn тикер 股票代码 代码 종목코드",
+    "tscode sym ric asset instrument financialinstrument code security stock pair assetid "
+    "securityid secid equitysymbol ativo stockid isin gvkey wkn тикер 股票代码 代码 종목코드",
     "open": "open openprice openingprice pxopen openprc dlyopen prcod opnpric eröffnung "
     "eröffnungskurs erster ouverture ouv apertura abertura откр 开盘 开盘价 o",
     "high": "high highprice pxhigh askhi dlyhigh prchd hghpric hoch höchstkurs plushaut máximo "
@@ -39,7 +39,8 @@ COLUMNS = {
     "score": "score prediction predictions pred ypred yhat forecast signal",
     "weight": "weight weights targetweight weight%",
     "rate": "rate fundingrate lastfundingrate",
-    "shares": "shares quantity qty position pos units sharesheld anzahl stück quantité cantidad",
+    "shares": "shares quantity qty position pos units sharesheld unitsheld ownedquantity "
+    "anzahl stück quantité cantidad",
     "start": "start startdate from fromdate mbrstartdt added dateadded entry",
     "end": "end enddate ending thru to todate until mbrenddt removed dateremoved exit",
     "year": "year eligibleyear",
@@ -56,7 +57,8 @@ PARTS_OF_TIME = {
     "week": "week weekday dayofweek dow",
 }
 STATEMENT_COLUMNS = {
-    "side": "side longshort ls direction positionside positiontype",
+    "side": "side longshort ls direction positionside positiontype positiondirection marketpos "
+    "marketposition bs richtung",
     "value": "marketvalue mktval currentvalue totalvalue positionvalue value amount kurswert wert",
     "account": "accountnumber accountid clientaccountid account",
     "currency": "currency ccy währung",
@@ -67,6 +69,7 @@ STATEMENT_COLUMNS = {
 }
 
 SIDES = {"long": 1, "l": 1, "short": -1, "s": -1}
+SHORT_CELL = r"(?i)(short|sell|sold)( (short|sale|sell|position))?|(leer)?verkauf|vent[ea]|venda"
 SPARE_COLUMNS = r"(?i)^(retx|dlretx|dlstcd|dlyretx|mthretx|(change|var\w*) ?%|close_time|ignore)$"
 """Beside prices, these only repeat them."""
 EVENT_CELL = r"(?i)^\s*[\d.,:/]+\s+(dividend|stock splits?|capital gains?)\s*$"
@@ -95,10 +98,11 @@ FILE_NOISE = r"""\ \(\d+\)$                               # a second download
     | -fundingRate-.* | _Candlestick_.*                   # Binance, Dukascopy
     | ^(daily|weekly|monthly|intraday_\d+min)_(adjusted_)?
     | ^historical_?(data|quotes)(_\d+$|_)
-    | (\ etf)?(\ stock)?[ _](price[ _]history|historical[ _]data)$
+    | (\ etf)?(\ stock)?[ _](price[ _]history|historical[ _]data|geçmiş\ verileri)$
     | ^[^_]+_(DLY_|IDC_)?(?=.*,\ \d+[dwm]?(_\w+)?(\ \(\d+\))?$)  # TradingView's exchange
     | ,\ \d+[dwm]?(_\w+)?(?=(\ \(\d+\))?$)
     | [_ -](19|20)\d\d([-_]?\d\d){0,2}([_ -].*)?$         # dates
+    | (_\d{6}){2}$ | \.(last|bid|ask)$                    # Finam's dates, NinjaTrader
     | [_ -](daily|prices?|data|history)$
     | ^(data|prices?|part|history)([-_]?\d.*)?$ | ^0{8}$  # a name that says nothing
 """
@@ -133,8 +137,9 @@ VENDORS = (
     Vendor("HistData", "^DAT_", keys={"timezone": "Etc/GMT+5"}, file_noise=r"^DAT_[A-Z]+_|_M1$"),
     Vendor(
         "MetaTrader",
-        r"\n(\d{4}\.\d\d\.\d\d,\d\d:\d\d,|<DATE>\t)",
-        file_noise=r"(1|5|15|30|60|240|1440|10080|43200|_[MH]\d+(_\d+)*)$",
+        r"\n(\d{4}\.\d\d\.\d\d[, ]\d|<DATE>\t)",
+        file_noise=r"(1|5|15|30|60|240|1440|10080|43200|"
+        r"(_|(?<=[A-Z]{6}))([MH]\d+|DAILY|WEEKLY|MONTHLY)(_\d+)*)$",
     ),
     # A share is in one of these series on any day. The others are its bonds and block deals.
     Vendor("NSE", r"\nSYMBOL, ?SERIES,", keys={"rows": {"SERIES": ("EQ", "BE", "BZ")}}),

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 
 from netedge.core.errors import InputError, listing
-from netedge.data.readers.bars import MOST_COLUMNS, is_like_price, is_like_volume
+from netedge.data.readers.bars import MOST_COLUMNS, is_like_price, is_like_volume, move_as_one
 from netedge.data.readers.columns import one_series
 from netedge.data.readers.known import PARTS_OF_TIME
 from netedge.data.readers.names import (
@@ -89,7 +90,8 @@ def refuse_unlike(
     """Columns that are to be symbols must hold one kind of thing. `values` is the user's word."""
     if not 1 < len(names) <= MOST_COLUMNS:
         return
-    series = {n: column[~np.isnan(column)] for n, column in one_series(block, names).items()}
+    aligned = one_series(block, names)
+    series = {name: column[~np.isnan(column)] for name, column in aligned.items()}
     series = {name: column for name, column in series.items() if column.size >= 10}
     least = {"returns": 1, "percent_returns": 5}.get(values or "", 0)
     levels = [n for n, column in series.items() if is_like_price(column) and column.min() > least]
@@ -105,3 +107,10 @@ def refuse_unlike(
             f"so they cannot all be symbols: {listing(names, 12)}. If the file is one symbol's, "
             f"set columns: {{close: NAME}} beside the path. If not, set ignore: ['{odd[0]}']."
         )
+    for first, second in combinations([n for n in levels if not is_ticker(n) and not values], 2):
+        if move_as_one(aligned[first], aligned[second]):
+            raise InputError(
+                f"{block.sheets[0].name}: {first} and {second} move as one, like two prices of one "
+                f"symbol. If they are, set columns: {{close: '{first}'}} beside the path. If they "
+                "are two symbols, set values: prices."
+            )

@@ -12,8 +12,8 @@ import polars as pl
 
 from netedge.core.errors import InputError, listing
 from netedge.data.panel import Zone
-from netedge.data.readers.columns import name_bar, name_columns, name_symbols
-from netedge.data.readers.files import reading
+from netedge.data.readers.columns import find_shares_traded, name_bar, name_columns, name_symbols
+from netedge.data.readers.files import if_garbled, reading
 from netedge.data.readers.key_columns import type_symbols, type_times
 from netedge.data.readers.known import EVENT_CELL, SPARE_COLUMNS
 from netedge.data.readers.names import FILE, KEYS, LINE, RETURNS, UNNAMED, meaning, paired
@@ -218,7 +218,7 @@ def _type_values(block: RawRows, table: LongTable, request: Request) -> None:
         return
     holds = getattr(block.source, "values", None)
     if request.is_bars and holds in (None, "prices") and not _is_bar_named(block):
-        bar = name_bar(block, [name for name in others if name not in block.called])
+        bar = name_bar(block, [name for name in others if name not in block.called], holds)
         # The bounds of a bar, by name or by their numbers, are no symbols even if it has no close.
         is_wide &= "close" not in bar and (
             "symbol" in block.called or not block.called.keys() & asked
@@ -229,6 +229,8 @@ def _type_values(block: RawRows, table: LongTable, request: Request) -> None:
                 f"{bar['low']} behave like one symbol's high and low. Only if they are two "
                 "symbols, set values: prices."
             )
+    if request.is_bars and block.sheets[0].separator and {"high", "close"} <= block.called.keys():
+        find_shares_traded(block)
     if request.is_bars and block.called.keys() & _VALUES:
         block.rows = block.rows.drop(pl.selectors.matches(SPARE_COLUMNS))
     if is_wide and request.wide_as:
@@ -246,7 +248,7 @@ def missing_column(name: str, file: str, header: list[str]) -> str:
     has = "no header, so its columns are " * (header[0] == "column_1") + listing(header, 12)
     return (
         f"{file} has no '{name}' column; it has {has}. If one of these is it, say so beside the "
-        f"path: columns: {{{name}: NAME}}."
+        f"path: columns: {{{name}: NAME}}.{if_garbled(has)}"
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from netedge.core.errors import InputError
-from netedge.data.readers.known import SIDES, STATEMENT_COLUMNS
+from netedge.data.readers.known import SHORT_CELL, SIDES, STATEMENT_COLUMNS
 from netedge.data.readers.names import FILE, KEYS, LINE, find_words
 from netedge.data.readers.numbers import marks_shown, tidied, to_numbers
 from netedge.data.readers.rows import TEXT, RawRows
@@ -76,7 +76,7 @@ def apply_side_and_unit(block: RawRows, name: str, percents: set[str]) -> None:
     value = pl.col(name) / (100 if "%" in block.called[name] and name not in percents else 1)
     text = block.rows.select(TEXT.exclude(*KEYS)).collect_schema().names()
     words = {n: pl.col(n).cast(pl.String).str.strip_chars().str.to_lowercase() for n in text}
-    saying = (n for n in text if block.first(words[n].is_in(["short", "sell"])))
+    saying = (n for n in text if block.first(words[n].str.contains(f"^({SHORT_CELL})$")))
     side = find_words(block.names, STATEMENT_COLUMNS).get("side") or next(saying, None)
     if side:
         word = words.get(side, pl.col(side).cast(pl.Float64).cast(pl.String))

@@ -81,6 +81,7 @@ def test_a_stop_within_the_bar_is_followed_at_the_next_open():
     assert own["reason"] == "stop_loss"
     assert (pd.Timestamp(book["timestamp"]), book["weight_after"]) == (next_day, 0)
     assert book["price"] == pytest.approx(OPEN.loc[next_day, "SPY"])
+    assert any("follows each at its next fill" in text for text in run.manifest["warnings"])
 
 
 def test_opposite_members_cancel_and_all_their_costs_are_saved():

@@ -13,6 +13,7 @@ from netedge.backtest.trading import decisions_of
 from netedge.backtest.variants import Variant
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.execution.cost_model import CostModel
+from netedge.execution.reasons import LIMIT, STOP_ENTRY, STOP_LOSS, TAKE_PROFIT, TRAILING_STOP
 from netedge.metrics.performance import Performance
 from netedge.portfolio.ranked import TopNSettings
 from netedge.runtime.memory import require_memory
@@ -72,6 +73,7 @@ def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:
             _refuse_overdraft(results[-1])
             _warn_of_idle_decisions(runner, results[-1])
             _warn_of_ties(runner, results[-1])
+            _warn_of_late_fills(runner, results[-1])
     return results
 
 
@@ -131,6 +133,18 @@ def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:
     needs_scores = result.schedule.variant(0).portfolio.needs_scores
     if needs_scores and not result.schedule.tuning and np.isnan(simulation.scores).all():
         runner.progress.warn(f"{result.name} has no score on any decision bar, so it never trades.")
+
+
+def _warn_of_late_fills(runner: Runner, book: Result) -> None:
+    for member in book.members:
+        within_a_bar = [LIMIT, STOP_ENTRY]
+        if runner.study.market(member.simulation.windows[0].bars).stops_within_bar:
+            within_a_bar += [STOP_LOSS, TRAILING_STOP, TAKE_PROFIT]
+        if count := np.isin(member.simulation.log("fills")["reason"], within_a_bar).sum():
+            runner.progress.warn(
+                f"{book.name}: {member.name} makes {count:,} trade(s) within a bar, at a stop or a "
+                "limit. The book follows each at its next fill, and so at another price."
+            )
 
 
 def _warn_of_ties(runner: Runner, result: Result) -> None:

@@ -1,5 +1,7 @@
 """The rule of a book. `backtest/books.py` works out what its members hold."""
 
+import numpy as np
+
 from netedge.core.arrays import Floats
 from netedge.portfolio.ranked import GivenSettings
 from netedge.portfolio.rule import Book, Decisions
@@ -20,4 +22,5 @@ class Combine(TargetRule[CombineSettings]):
     settings = CombineSettings
 
     def targets(self, decisions: Decisions, book: Book | None) -> Floats:
-        return self.grid(COMBINE, decisions, 0.0)
+        weights = decisions.values[COMBINE]
+        return np.broadcast_to(weights, (len(self.variants), *weights.shape[1:]))

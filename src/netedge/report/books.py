@@ -22,9 +22,10 @@ def netting(run: Run) -> Iterator[Block]:
             f"{book.name} paid {percent(row['cost'], 2)} a year in costs, where its members traded "
             f"apart paid {percent(row['cost_apart'], 2)}"
         )
-        if round(saved, 4) > 0:
+        has_several = run.table("members").filter(strategy=book.name).height > 1
+        if has_several and round(saved, 4) > 0:
             said += f": netting saved {percent(saved, 2)}"
-        elif round(saved, 4) < 0:
+        elif has_several and round(saved, 4) < 0:
             said += ": keeping them at their shares cost more than netting saved"
         yield Remark(
             f"{said}. Its turnover was {percent(row['turnover'], 0)} a year, against "
@@ -37,7 +38,9 @@ def members(run: Run) -> Iterator[Block]:
         columns = [_MEMBER, _SHARE, fmt.GROWTH, fmt.SHARPE, fmt.VOLATILITY, fmt.TURNOVER]
         reading = "Each one traded by itself, after costs."
         yield Table(rows, columns, f"Members of {book.name}", reading, wide=False)
-        yield _correlations(book.name, run.table("member_correlations").filter(strategy=book.name))
+        if rows.height > 1:
+            pairs = run.table("member_correlations").filter(strategy=book.name)
+            yield _correlations(book.name, pairs)
 
 
 def _correlations(book: str, rows: pl.DataFrame) -> Table:

@@ -54,7 +54,6 @@ def _backtest(*opening: Source, more: Mapping[str, Sequence[Source]] = {}) -> _C
             overview.leaders,
             tracking.mostly_in_cash,
             tracking.tracking_error,
-            books.netting,
             assumptions.terms,
             doubts.main_doubts,
         ],

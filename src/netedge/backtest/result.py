@@ -13,6 +13,7 @@ from netedge.backtest.trading import decisions_of
 from netedge.backtest.variants import Variant
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.execution.cost_model import CostModel
+from netedge.execution.fills import has_ranges
 from netedge.execution.reasons import LIMIT, STOP_ENTRY, STOP_LOSS, TAKE_PROFIT, TRAILING_STOP
 from netedge.metrics.performance import Performance
 from netedge.portfolio.ranked import TopNSettings
@@ -137,8 +138,8 @@ def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:
 
 def _warn_of_late_fills(runner: Runner, book: Result) -> None:
     for member in book.members:
-        within_a_bar = [LIMIT, STOP_ENTRY]
-        if runner.study.market(member.simulation.windows[0].bars).stops_within_bar:
+        study, within_a_bar = runner.study, [LIMIT, STOP_ENTRY]
+        if study.experiment.execution.stops != "close" and has_ranges(study.panel):
             within_a_bar += [STOP_LOSS, TRAILING_STOP, TAKE_PROFIT]
         if count := np.isin(member.simulation.log("fills")["reason"], within_a_bar).sum():
             runner.progress.warn(

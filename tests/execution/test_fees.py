@@ -233,3 +233,4 @@ def test_a_sweep_of_capital_gives_a_capacity_curve():
     curve = pl.read_parquet(Path("c/sweep.parquet")).filter(strategy="plain")
     assert_allclose(curve["sharpe_gross"], curve["sharpe_gross"][0], atol=0.02)
     assert (curve["ann_return_net"].diff().drop_nulls() < 0).all()
+    assert "Best Sharpe by capital" in done.out

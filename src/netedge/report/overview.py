@@ -22,7 +22,8 @@ def answer(run: Run) -> Iterator[Block]:
     best, *others = ranked(run)
     cost = "After costs"
     if run.has("sweep"):
-        cost = f"Best at {setting(best.figures['cost_bps'])} bps"
+        level = [f"{setting(best.figures['cost_bps'])} bps", *_settings(best, of_costs=True)]
+        cost = f"Best at {' and '.join(level)}"
     elif others:
         cost = "Best after costs"
     elif run.manifest["kind"] == "holdout":
@@ -40,9 +41,21 @@ def answer(run: Run) -> Iterator[Block]:
 
 def described(strategy: Strategy) -> str:
     """Its name, and in a sweep the settings of its best row."""
-    settings = (strategy.verdict["settings"] or {}).items()
-    chosen = [f"{short_key(key)} {setting(v)}" for key, v in settings if key != "costs.bps"]
+    chosen = _settings(strategy, of_costs=False)
     return strategy.name + f" ({', '.join(chosen)})" * bool(chosen)
+
+
+def _settings(strategy: Strategy, *, of_costs: bool) -> list[str]:
+    return [
+        f"{short_key(key)} {setting(value)}"
+        for key, value in (strategy.verdict["settings"] or {}).items()
+        if key != "costs.bps" and is_cost_key(key) == of_costs
+    ]
+
+
+def is_cost_key(key: str) -> bool:
+    """A sweep does not choose among the values of such a key. It is judged at one of them."""
+    return key == "capital" or key.startswith("costs.")
 
 
 def short_key(key: str) -> str:

@@ -12,7 +12,7 @@ from netedge.report.all_strategies import BREAK_EVEN, COST_COLUMNS_MEAN, LEAD_EN
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table, Tabs
 from netedge.report.charts import Axis, Chart
 from netedge.report.findings import caveats
-from netedge.report.overview import HEADLINE, blank, short_key
+from netedge.report.overview import HEADLINE, blank, is_cost_key, short_key
 from netedge.report.strategies import (
     Strategy,
     benchmark_figures,
@@ -71,6 +71,12 @@ def by_cost(run: Run) -> Iterator[Block]:
     which = f"Best (and median) Sharpe of {variants:,} variants" if variants > 1 else "Sharpe"
     offsets = (ranked(run)[0].verdict.get("offsets") or {}).get("text", "")
     yield Remark(f"{which}: {', '.join(listed)}. {offsets}".strip())
+    for key in filter(is_cost_key, grid_keys(run)):
+        at_judged = table.filter(cost_bps=_judged(run)).group_by(key, maintain_order=True)
+        curve = at_judged.agg(pl.max("sharpe_net"))
+        shown = curve[ch.spread(curve.height, _LEVELS)].iter_rows()
+        listed = [f"{number(sharpe)} at {setting(value)}" for value, sharpe in shown]
+        yield Remark(f"Best Sharpe by {key}: {', '.join(listed)}.")
 
 
 def cost_curves(run: Run) -> Iterator[Block]:

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+import netedge
 from tests.execution.reference import Bars, Reference, Strategy, Terms
 from tests.support import backtest, long_table, random_closes, rows_of, saved, weekdays
 
@@ -161,3 +162,12 @@ def test_a_run_agrees_with_the_reference_and_adds_up(seed):
     for name, strategy in strategies.items():
         assert_agrees(result, name, Reference(bars, strategy, terms))
         assert_adds_up(result, name, bars, terms)
+
+
+@pytest.mark.filterwarnings("ignore::netedge.StudyWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sweep_keeps_no_records_and_skips_idle_bars_to_the_same_figures(seed):
+    result = random_run(seed)[0]
+    swept = netedge.sweep(result.config, {"costs.bps": [10]}).table("sweep")
+    for column in ("ann_return_net", "sharpe_gross"):
+        assert_allclose(swept[column], result.table("summary")[column])

@@ -35,10 +35,9 @@ class Actions:
             np.add.at(paid, (bars, columns), values)
         return paid[:-1]
 
-    def shown_splits(self, grids: Grids, close: Floats, source: PriceSource) -> Floats | float:
+    def shown_splits(self, grids: Grids, close: Floats, source: PriceSource) -> Floats:
         """(bars, symbols) the shares that one share of the first bar has become."""
-        if self.splits is None:
-            return 1.0
+        assert self.splits is not None
         unclear = self.splits.filter(pl.col("shows").is_null())
         bars, columns, ratios = _placed(unclear, grids, close)
         if (inside := np.flatnonzero(bars < len(close))).size:

@@ -47,15 +47,14 @@ def total_return(
         close, how = adjusted, "the adjusted close, with open, high and low scaled to match"
     else:
         assert plain is not None
-        if by_factor is None:
+        close = plain if by_factor is None else by_factor
+        if by_factor is None and actions.splits is not None:
             close = plain * actions.shown_splits(grids, plain, source)
-        else:
-            close = by_factor
         # CRSP's factor is for splits alone. The others allow for dividends too.
-        if by_factor is None or "price_factor" in factors:
+        if actions.dividends is not None and (by_factor is None or "price_factor" in factors):
             close = close * _for_dividends(plain, grids, actions, source, adds=adds_dividends)
         how = "the close, adjusted for the file's splits or dividends"
-        if np.array_equal(close, plain, equal_nan=True):
+        if close is plain or np.array_equal(close, plain, equal_nan=True):
             close, how = plain, "the close, taken as already adjusted"
         if adjusted is not None and (has_own := ~np.isnan(adjusted).all(axis=0)).any():
             without = listing(grids.symbols[column] for column in np.flatnonzero(~has_own))
@@ -135,7 +134,7 @@ def _for_dividends(
     close: Floats, grids: Grids, actions: Actions, source: PriceSource, *, adds: bool
 ) -> Floats | float:
     """What the close is multiplied by. Yahoo adjusts its daily closes, but not intraday ones."""
-    if actions.dividends is None or not (paid := actions.dividend_grid(grids, close)).any():
+    if not (paid := actions.dividend_grid(grids, close)).any():
         return 1.0
     if adds:
         return adjust.reinvested(paid, close, grids.fields.get("open"))

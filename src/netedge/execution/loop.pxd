@@ -28,10 +28,12 @@ cdef class Loop:
     cpdef note_targets(self, double[:, :] targets, flag[:] has_trade)
     cpdef run_until(self, index stop)
     cdef void _run_until(self, index stop) noexcept nogil
+    cdef bint _is_empty(self) noexcept nogil
+    cdef void _skip_idle_bars(self, index stop) noexcept nogil
+    cdef bint _has_decision(self) noexcept nogil
     cdef void _at_the_open(self) noexcept nogil
     cdef void _within_the_bar(self) noexcept nogil
     cdef void _at_the_close(self, bint is_full) noexcept nogil
-    @cython.locals(has_more=bint)
     cpdef void decide(self) noexcept nogil
     @cython.locals(price=double, equity=double, units=double, is_held=bint)
     cdef void _write_targets(self, index row) noexcept nogil

@@ -70,6 +70,8 @@ class Loop:
 
     def _run_until(self, stop: int) -> None:
         while self.bar <= self.market.last and self.account.equity > 0:
+            if self._is_empty():
+                self._skip_idle_bars(min(stop, self.market.last))
             is_full = not self.market.thin[self.bar]
             if not self.awaits_decision:
                 self.account.start_bar(self.bar)
@@ -91,6 +93,27 @@ class Loop:
                     self.broker.fill_market_orders()
             self._end_bar()
             self.bar += 1
+
+    def _is_empty(self) -> bool:
+        """Whether nothing is held, ordered or being written down."""
+        if self.account.positions.count or self.broker.orders.count or self.broker.resting.count:
+            return False
+        return not (self.awaits_decision or self.account.keeps_records)
+
+    def _skip_idle_bars(self, stop: int) -> None:
+        """Those on which an empty account is given no order and no money. Their returns stay 0."""
+        while self.bar < stop and not (self.market.interest[self.bar] or self.deposits[self.bar]):
+            if self._has_decision():
+                if self.placer.may_order(self.broker, self.variant, self.decision):
+                    return
+                self.broker.stops.decisions += 1
+                self.decision += 1
+            self.bar += 1
+
+    def _has_decision(self) -> bool:
+        if self.decision >= self.placer.order_bars.shape[0]:
+            return False
+        return bool(self.placer.order_bars[self.decision] == self.bar)
 
     def _at_the_open(self) -> None:
         if self.market.fills_at_open and self.broker.orders.count:
@@ -122,8 +145,7 @@ class Loop:
         """Order the exits that are due, and then what the rule wants if it decides now."""
         if self.broker.stops.in_use:
             self.broker.order_exits()
-        has_more = self.decision < self.placer.order_bars.shape[0]
-        if has_more and self.placer.order_bars[self.decision] == self.bar:
+        if self._has_decision():
             self.broker.stops.decisions += 1
             self.placer.place(self.broker, self.variant, self.decision)
             self.decision += 1

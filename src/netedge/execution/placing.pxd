@@ -15,6 +15,7 @@ cdef class Placer:
     cdef index first
 
     cdef void place(self, Broker broker, index variant, index decision) noexcept nogil
+    cdef bint may_order(self, Broker broker, index variant, index decision) noexcept nogil
     cdef void begin(
         self, Broker broker, index variant, bint keeps_gross, bint caps_gross
     ) noexcept nogil
@@ -40,6 +41,7 @@ cdef class SidePlacer(Placer):
     cdef const double[:] size
 
     cdef void place(self, Broker broker, index variant, index decision) noexcept nogil
+    cdef bint may_order(self, Broker broker, index variant, index decision) noexcept nogil
 
 
 cdef class EntryPlacer(Placer):
@@ -54,6 +56,7 @@ cdef class EntryPlacer(Placer):
     cdef double[::1] chosen_priority
 
     cdef void place(self, Broker broker, index variant, index decision) noexcept nogil
+    cdef bint may_order(self, Broker broker, index variant, index decision) noexcept nogil
     cdef index _order_exits(self, Broker broker, index variant, index row) noexcept nogil
     cdef index _choose(
         self, Broker broker, index variant, index decision, index free

@@ -50,6 +50,10 @@ class Placer:
     def place(self, broker: Broker, variant: int, decision: int) -> None:
         """With no rule, there are no orders."""
 
+    def may_order(self, broker: Broker, variant: int, decision: int) -> bool:
+        """False only if `place` would do nothing to an account that is empty."""
+        return True
+
     def begin(self, broker: Broker, variant: int, keeps_gross: bool, caps_gross: bool) -> None:
         broker.stops.cooldown = self.cooldown[variant]
         broker.orders.gross = broker.resting.gross = self.gross[variant]
@@ -115,6 +119,13 @@ class SidePlacer(Placer):
                 broker.signal[symbol] = side
                 self.order(broker, variant, decision, symbol, side * self.size[row], SIGNAL)
 
+    def may_order(self, broker: Broker, variant: int, decision: int) -> bool:
+        for symbol in range(self.sides.shape[2]):
+            side = self.sides[variant, decision - self.first, symbol]
+            if side != broker.signal[symbol] and side != NO_SIDE:
+                return True
+        return False
+
 
 class EntryPlacer(Placer):
     def load(self, answer: Entries, first: int) -> None:
@@ -146,6 +157,12 @@ class EntryPlacer(Placer):
                 broker.resting.level[symbol] = self.level[variant, row, symbol]
                 broker.resting.bars_left[symbol] = self.good_for[variant]
                 self.give_stops(broker.resting, variant, decision, symbol)
+
+    def may_order(self, broker: Broker, variant: int, decision: int) -> bool:
+        for symbol in range(self.enters.shape[2]):
+            if self.enters[variant, decision - self.first, symbol]:
+                return True
+        return False
 
     def _order_exits(self, broker: Broker, variant: int, row: int) -> int:
         """Gives how many holdings stay. One that is being sold has freed its slot."""

@@ -11,6 +11,7 @@ import polars as pl
 
 from netedge.core.arrays import Floats, Ints, slices
 from netedge.data.panel import Panel
+from netedge.runtime.tasks import on_threads
 
 _MOST_HASHES = 16_384  # the lowest are kept, so any two samples can be compared
 _STEP = 0.002  # of a return
@@ -22,25 +23,26 @@ def price_fingerprint(panel: Panel) -> pl.DataFrame:
     """`period` and `mark`, which is the hash, in its order."""
     unit = "D" if panel.intraday else "M" if panel.is_daily else "Y"
     period = panel.timestamps[1:].astype(f"datetime64[{unit}]").astype(np.int64)
-    starts = np.flatnonzero(np.diff(period, prepend=period[0] - 1))
-    lengths = np.diff(starts, append=len(period))
+    edges = np.append(np.flatnonzero(np.diff(period, prepend=period[0] - 1)), len(period))
     times = panel.timestamps[1:, None].astype(np.int64)
-    hashes, periods = [], []
-    for columns in slices(len(panel.symbols), _CHUNK_CELLS // panel.n_bars):
-        close = panel.close[:, columns]
-        growth: Floats = close[1:] / close[:-1]
-        best, worst = (extreme.reduceat(growth, starts) for extreme in (np.fmax, np.fmin))
+
+    def marks(chunk: slice) -> pl.DataFrame:
+        starts, end = edges[chunk], edges[chunk.stop]
+        first, lengths = starts[0], np.diff(starts, append=end)
+        growth: Floats = panel.close[first + 1 : end + 1] / panel.close[first:end]
+        best, worst = (extreme.reduceat(growth, starts - first) for extreme in (np.fmax, np.fmin))
         moved = best > worst
         digest = np.zeros(np.count_nonzero(moved), np.uint64)
         for size in (best, worst):
-            when = np.add.reduceat((growth == size.repeat(lengths, axis=0)) * times, starts)
+            is_extreme = growth == size.repeat(lengths, axis=0)
+            when = np.add.reduceat(is_extreme * times[first:end], starts - first)
             for part in (when[moved], np.rint(np.log(size[moved]) / _STEP).astype(np.int64)):
                 digest = (digest ^ (digest >> np.uint64(29)) ^ part.view(np.uint64)) * _MIX
-        hashes.append(digest)
-        periods.append(period[starts][np.nonzero(moved)[0]])
-    digest = np.concatenate(hashes)
-    kept = np.argsort(digest)[:_MOST_HASHES]
-    return pl.DataFrame({"period": np.concatenate(periods)[kept], "mark": digest[kept]})
+        return pl.DataFrame({"period": period[starts][np.nonzero(moved)[0]], "mark": digest})
+
+    n_periods = len(edges) - 1
+    chunks = slices(n_periods, _CHUNK_CELLS * n_periods // panel.close.size)
+    return pl.concat(on_threads(marks, chunks)).bottom_k(_MOST_HASHES, by="mark").sort("mark")
 
 
 def same_market(first: pl.DataFrame, second: pl.DataFrame) -> bool:

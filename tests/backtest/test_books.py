@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 from netedge.config.load import load_config
@@ -11,6 +12,7 @@ from netedge.core.errors import InputError
 from netedge.workflows.audit import audit
 from netedge.workflows.holdout import holdout
 from netedge.workflows.options import Options
+from netedge.workflows.orders import Account, orders
 from netedge.workflows.sweep import sweep
 from tests.backtest.in_pandas import (
     assert_same,
@@ -21,7 +23,7 @@ from tests.backtest.in_pandas import (
     table_of,
     traded,
 )
-from tests.support import backtest, config_of, rows_of, summary_of
+from tests.support import backtest, config_of, rows_of, saved, summary_of
 
 CLOSE = closes(bars=300)
 OPEN = CLOSE.shift(1).bfill() * np.exp(np.random.default_rng(1).normal(0, 0.005, CLOSE.shape))
@@ -115,6 +117,36 @@ def test_its_own_dates_restore_the_shares_and_shared_keys_apply_once():
     assert_same(series_of(run, "book"), series_of(run, "mix"))
     run = traded(CLOSE, {"fast": FAST, "book": {"combine": ["fast"]}}, portfolio={"tranches": 3})
     assert_same(series_of(run, "book"), series_of(run, "fast"))
+
+
+@pytest.mark.parametrize("delay", [0, 1])
+def test_the_last_bars_orders_are_those_that_the_backtest_goes_on_to_fill(delay):
+    fitted = {"model": "ridge", "features": ["ret_5d"], "portfolio": FAST["portfolio"]}
+    strategies = {"mix": MIX, "fit": fitted, "book": {"combine": ["mix", "fit"]}}
+    evaluation = {"train_size": 100, "val_size": 60, "anchor": "start"}
+    sections = FOLDS | {
+        "evaluation": evaluation,
+        "execution": {"fill": "same_close", "delay": delay},
+    }
+    run = traded(CLOSE, strategies, **sections)
+    day = rows_of(run, "trades", "fit")["timestamp"].unique().sort()[-3]
+    expected = rows_of(run, "trades", "book").filter(timestamp=day, reason="rebalance")
+    config = load_config(config_of(table_of(CLOSE[: str(day)]), strategies, **sections))
+    placed = orders(config, "book", Account(1e6), FRESH)
+    assert placed.manifest["account"]["is_rebalance"]
+    found = dict(placed.table("targets").filter(pl.col("weight") != 0)["symbol", "weight"].rows())
+    wanted = expected.filter(pl.col("weight_after") != 0)["symbol", "weight_after"]
+    assert found == pytest.approx(dict(wanted.rows()))
+
+
+def test_orders_refuse_a_member_whose_file_is_out_of_date():
+    scores = table_of(CLOSE[:-5]).rename({"close": "score"})
+    strategies = {
+        "mine": {"predictions": saved(scores), "portfolio": {"n": 1, "rebalance": "every_bar"}},
+        "book": {"combine": ["mine"]},
+    }
+    with pytest.raises(InputError, match="would sell everything"):
+        orders(load_config(config_of(BARS, strategies)), "book", Account(1e6), FRESH)
 
 
 def test_a_trial_goes_by_what_the_members_are_and_not_by_their_names():

@@ -7,9 +7,9 @@ import numpy as np
 
 from netedge.backtest.prepare import prepare, read_inputs, with_symbols_of
 from netedge.backtest.runner import Resources, Runner
-from netedge.backtest.schedule import Tuner
+from netedge.backtest.schedule import ParameterSchedule, Tuner
 from netedge.backtest.study import Study
-from netedge.backtest.trading import Asked, ask, decisions_of
+from netedge.backtest.trading import Asked, ask, decisions_of, ready_to_ask
 from netedge.backtest.variants import FLAT, Variant
 from netedge.config.experiment import Experiment
 from netedge.core.arrays import Bools, Floats
@@ -103,20 +103,30 @@ def target_at(
     # Later folds need no fitting or tuning.
     begun = tuple(fold for fold in study.folds if fold.test.start <= decided)
     runner = Runner(replace(study, folds=begun), resources)
-    window, asked, scheduled = runner.study.windows[-1], [], False
-    with progress.stage("fitting"):
-        schedule = Tuner(runner, cost_model).of(name)
-        for segment in schedule.segments:
+    window, fold = runner.study.windows[-1], len(begun) - 1
+
+    def asked_of(schedule: ParameterSchedule, *, at_once: bool) -> tuple[list[Asked], bool]:
+        """Its decisions so far, and whether this one is on its schedule."""
+        asked, scheduled, fits = [], False, runner.fits_of(schedule.segments)
+        for member in schedule.variant(fold).members:
+            asked_of(member.schedule, at_once=False)  # which checks that its scores are current
+        for segment in (
+            ready_to_ask(study, s, window, cost_model, fits) for s in schedule.segments
+        ):
             due = segment.own(decisions_of(study, segment.variants[0], bars, following))
             scheduled |= decided in due
-            if rebalance_now:
+            if at_once:
                 due = segment.own(np.union1d(due, [decided]))
             if (due := due[due <= decided]).size:
-                fits = runner.fit(segment.variants, [window.folds_within(segment.bars)])
                 asked.append(ask(study, segment.variants, window, due, [cost_model], fits))
-    variant = schedule.variant(len(begun) - 1)
-    if scheduled or rebalance_now:
-        _check_scores(study, variant, asked[-1].decisions, bar, progress)
+        if scheduled or at_once:
+            _check_scores(study, schedule.variant(fold), asked[-1].decisions, bar, progress)
+        return asked, scheduled
+
+    with progress.stage("fitting"):
+        schedule = Tuner(runner, cost_model).of(name)
+        asked, scheduled = asked_of(schedule, at_once=rebalance_now)
+    variant = schedule.variant(fold)
     with progress.stage("simulating"):
         accounts = _traded_until(study, bars, bar, asked)
     paper = accounts.loops[0].broker
@@ -133,7 +143,7 @@ def target_at(
         decided=decided,
         scheduled=scheduled,
         variant=variant,
-        fold=len(begun) - 1,
+        fold=fold,
         weights=weights,
         reasons={c: reason for c, reason in reasons.items() if before[c] != after[c]},
         opens=np.sign(before) != np.sign(after),

@@ -24,6 +24,7 @@ RECIPES = (
     "breakout",
     "pair",
     "crypto_momentum",
+    "book",
     "python_rule",
     "neutral",
     "enhanced_index",

@@ -243,6 +243,14 @@ def test_a_trial_is_known_by_its_code_and_not_by_its_path():
     assert trial(written(BEST_TWO.replace(":2]", ":3]"), "edited.py")) != first
 
 
+def test_a_written_config_finds_a_rule_that_is_tuned_over():
+    rule = written("def decide(bar): ...")
+    strategy = {"score": "close", "tune": {"grid": {"portfolio.rule": ["top_n", "mine.py:decide"]}}}
+    config = config_of("sample:coin", {"mine": strategy}, evaluation=FOLDS)
+    values = load_config(write_config(config)).experiment.written_out()
+    assert values["strategies"]["mine"]["tune"]["grid"]["portfolio.rule"] == ["top_n", rule]
+
+
 def test_the_commands_take_it_from_beside_the_config():
     Path("study").mkdir()
     written(

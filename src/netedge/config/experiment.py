@@ -99,6 +99,7 @@ class Experiment(Settings):
             }
             if name in tunes_rule:
                 own = strategy.portfolio.model_dump(mode="json", exclude_unset=True)
+                values["strategies"][name]["tune"]["grid"]["portfolio.rule"] = _rules(strategy)
             written = values["strategies"][name] | {"portfolio": own}
             if strategy.model and not (strategy.tune and "model" in strategy.tune.grid):
                 written["params"] = dict(strategy.fitted_model().spec.defaults) | written["params"]
@@ -106,6 +107,12 @@ class Experiment(Settings):
                 key: value for key, value in written.items() if value != {}
             }
         return values
+
+
+def _rules(strategy: Strategy) -> list[str]:
+    """Those that it is tuned over, with whole paths, since the config is written elsewhere."""
+    assert strategy.tune
+    return [str(Portfolio(rule=rule).rule) for rule in strategy.tune.grid["portfolio.rule"]]
 
 
 def _plain(settings: RuleSettings) -> dict[str, Any]:

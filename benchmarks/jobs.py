@@ -161,6 +161,20 @@ class Jobs:
         ours = self._etf_study(strategies__optimised="{model: ridge, portfolio: {rule: optimize}}")
         return Job(ours, (self._etf_study(),), "adds 5 s at most")
 
+    def enhanced_index(self) -> Job:
+        """Fifty monthly rebalances of 500 stocks, beside the same run without a solver."""
+
+        def run(name: str, **portfolio: object) -> Command:
+            config = {
+                "data": {"prices": self._real("sp500_members.parquet")},
+                "strategies": {name: {"score": "lag(ret(close, 231), 21)", "portfolio": portfolio}},
+            }
+            return bt("run", self._config(name, config))
+
+        limits = {"tracking_error": 0.03, "active": {"beta": 0.05}}
+        ours = run("enhanced", rule="optimize", ic=0.05, **limits)
+        return Job(ours, (run("top", n=50),), "adds 5 s at most")
+
     def factors(self) -> Job:
         def agree(ours: str, peer: str) -> bool:
             table = _table(ours, "factors").sort("feature")

@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 from netedge.core.errors import InputError
+from netedge.portfolio.risk import Risk
 from tests.portfolio.test_weighting import shrunk
 from tests.portfolio.trading import market, sectors, traded
 from tests.support import backtest, long_table
@@ -57,6 +58,28 @@ def test_hedged_books_balance_in_each_group_and_shun_dear_shorts():
     borrow = {f"S{i:02}": 1e5 * (i == weights.argmin()) for i in range(6)}
     dear = traded(prices, hedged, data=data, costs={"borrow_bps": borrow}).after[1]
     assert dear[weights.argmin()] >= 0
+
+
+def test_hundreds_of_symbols_with_market_impact_are_solved():
+    """Their trades are so small that the solver stalls unless the problem is scaled."""
+    portfolio = OPTIMIZE | {"long_only": False, "ic": 0.05, "horizon": 21}
+    prices, start = long_table(**market(1, 45, 400)), {"start": "2020-02-12"}
+    run = traded(prices, portfolio, costs={"impact": 1.0}, capital=1e9, evaluation=start)
+    assert not run.events()
+    assert np.count_nonzero(run.after[0]) > 100
+
+
+def test_the_factor_model_keeps_each_variance_and_the_largest_components():
+    panel = traded(long_table(**GRIDS)).simulation.study.panel
+    model = Risk(panel, 0, 30).factor_model(60, np.arange(6), 2)
+    returns = GRIDS["close"][31:61] / GRIDS["close"][30:60] - 1
+    spread, correlation = returns.std(axis=0, ddof=1), np.corrcoef(returns.T)
+    kept = shrunk(returns)[0, 1] / np.cov(returns.T)[0, 1]
+    values, vectors = np.linalg.eigh(correlation)
+    expected = kept * (vectors[:, -2:] * values[-2:]) @ vectors[:, -2:].T
+    np.fill_diagonal(expected, 1)
+    assert kept > 0
+    assert_allclose(model.matrix(), expected * np.outer(spread, spread), atol=1e-12)
 
 
 def test_a_failed_solve_keeps_the_holdings_and_is_reported(monkeypatch):

@@ -71,15 +71,17 @@ class Optimize(TargetRule[OptimizeSettings]):
             if not (stated := self._state(variant, decisions, book, volatility, exposures)):
                 continue
             columns, problem = self._problems[variant] = stated
-            best = problem.solve()
-            if best is None and problem.benchmark and (best := problem.solve_relaxed()) is not None:
-                self.note(RELAXED_LIMITS, variant, bar)
+            best, is_relaxed = problem.solve(), False
+            if best is None and problem.benchmark:
+                best, is_relaxed = problem.solve_relaxed()
             if best is None:
                 targets[variant] = np.nan
                 self.note(FAILED_SOLVE, variant, bar)
             else:
                 targets[variant, 0] = problem.stuck
                 targets[variant, 0, columns] = best
+                if is_relaxed:
+                    self.note(RELAXED_LIMITS, variant, bar)
         return targets
 
     def _forecast(self, variant: int, bar: int, weights: Floats) -> None:

@@ -82,8 +82,8 @@ class Problem:
         best = minimised(len(self.held), state)
         return None if best is None else self._tidied(best)
 
-    def solve_relaxed(self) -> Floats | None:
-        """The best weights, once the limits are widened by the least sum that leaves any."""
+    def solve_relaxed(self) -> tuple[Floats | None, bool]:
+        """With the limits widened by the least sum that leaves any weights; and whether any was."""
         excesses: list[Any] = []
 
         def state(cp: Any, weights: Any) -> tuple[Any, list[Any]]:
@@ -94,8 +94,9 @@ class Problem:
             return total, [*self._requirements(cp, weights), risk.definition]
 
         if minimised(len(self.held), state) is None:
-            return None
-        return self.solve([excess.value + _ROOM_TO_SOLVE for excess in excesses])
+            return None, False
+        is_wider = any(np.max(excess.value) > _ROOM_TO_SOLVE for excess in excesses)
+        return self.solve([excess.value + _ROOM_TO_SOLVE for excess in excesses]), is_wider
 
     def _active(self, weights: Any) -> Any:
         return weights - self.benchmark.weights if self.benchmark else weights
@@ -110,7 +111,8 @@ class Problem:
         trade = cp.abs(weights - self.held)
         trading = rates.linear @ trade
         if rates.impact.any():
-            trading += rates.impact @ cp.power(trade, 1.5)
+            scale = len(self.held) ** 0.5  # the solver stalls on powers of numbers far below 1
+            trading += rates.impact / scale**1.5 @ cp.power(scale * trade, 1.5)
         variance = (cp.sum_squares(risk.factors) + cp.sum_squares(risk.own)) / self.periods_per_year
         a_bar = keys.risk_aversion / 2 * variance
         if rates.financing:

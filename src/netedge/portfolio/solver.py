@@ -14,6 +14,8 @@ from netedge.portfolio.risk import Covariance
 NEAR_ZERO = 1e-5
 """An interior-point solver only comes near a bound, or near not trading."""
 
+# It aims at 1e-8. An answer that stalls short of that is taken if it is this good.
+_GOOD_ENOUGH = {f"reduced_tol_{name}": 1e-6 for name in ("feas", "gap_abs", "gap_rel")}
 _ONE_AT_A_TIME = threading.Lock()  # CVXPY numbers its variables from one unguarded counter
 
 Statement = Callable[[Any, Any], tuple[Any, list[Any]]]
@@ -21,7 +23,7 @@ Statement = Callable[[Any, Any], tuple[Any, list[Any]]]
 
 
 def minimised(size: int, state: Statement) -> Floats | None:
-    """The best vector, or None if the solver does not find one to its full accuracy."""
+    """The best vector, or None if the solver does not find one to six digits."""
     with _ONE_AT_A_TIME, warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the status says the same
         cp = import_extra("cvxpy", "optimize")
@@ -29,10 +31,11 @@ def minimised(size: int, state: Statement) -> Floats | None:
         objective, constraints = state(cp, variable)
         problem = cp.Problem(cp.Minimize(objective), constraints)
         try:
-            problem.solve(solver=cp.CLARABEL, max_threads=1)
+            problem.solve(solver=cp.CLARABEL, max_threads=1, **_GOOD_ENOUGH)
         except cp.SolverError:
             return None
-    return np.asarray(variable.value, float) if problem.status == cp.OPTIMAL else None
+    is_solved = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
+    return np.asarray(variable.value, float) if is_solved else None
 
 
 def variance(cp: Any, weights: Any, covariance: Covariance) -> Any:

@@ -54,13 +54,13 @@ def tracking_error_by_year(run: Run) -> Iterator[Block]:
 def mostly_in_cash(run: Run) -> Iterator[Block]:
     """Such a strategy has less return and less risk than its picks, which is easily misread."""
     invested = {one.name: one.figures.get("mean_exposure") for one in ranked(run)}
-    low = {name: part for name, part in invested.items() if part and part < _MOSTLY_CASH}
+    low = {
+        name: part for name, part in invested.items() if part is not None and part < _MOSTLY_CASH
+    }
     if not low:
         return
     text = "Mostly in cash, with this much invested on average: "
-    text += listing(
-        f"{name} {percent(part, 0 if part > 0.01 else 1)}" for name, part in low.items()
-    )
+    text += listing(f"{name} {percent(part, int(0 < part < 0.01))}" for name, part in low.items())
     settings = [portfolios(run).get(name, {}) for name in low]
     if any(one.get("rule") == "optimize" and one.get("long_only", True) for one in settings):
         text += (

@@ -13,4 +13,5 @@ cd "$folder"
 "$uv" pip install --quiet --python env/bin/python --only-binary :all: \
   "$(echo dist/*.whl)[calendars,cluster,lightgbm,pandas,yahoo]"
 env/bin/python -c 'import distributed, exchange_calendars, lightgbm, pandas, yfinance'
+env/bin/python -c 'from netedge.execution.loop import IS_COMPILED; assert IS_COMPILED'
 "$root/scripts/smoke.sh" "$folder/env/bin/bt"

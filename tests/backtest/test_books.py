@@ -54,7 +54,7 @@ def test_it_trades_to_the_sum_of_drifted_weights_whenever_a_member_trades(delay)
     assert_same(series_of(run, "book")[delay:], expected)
 
 
-@pytest.mark.parametrize("fill", ["same_close", "next_open"])
+@pytest.mark.parametrize("fill", ["next_open", "next_close"])
 def test_a_book_of_one_is_its_member_with_no_further_delay(fill):
     Path("mine.py").write_text(
         "def decide(bar):\n"

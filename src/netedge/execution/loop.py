@@ -169,6 +169,8 @@ class Loop:
                 units = self.account.positions.units[symbol] + self.broker.orders.units[symbol]
                 self.targets[row, symbol] = units * self.broker.orders.price[symbol] / equity
                 self.has_trade[row] = True
+            elif self.broker.orders.weight[symbol] not in (0.0, 1.0):  # it drifts until the fill
+                self.has_trade[row] = True
 
     def _end_bar(self) -> None:
         if self.account.equity <= 0:

@@ -13,7 +13,7 @@ from scripts.reference import generated
 from tests.support import CONFIGS, ROOT, bt
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-_BLOCK = re.compile(r"^```(sh|yaml|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+_BLOCK = re.compile(r"^```(sh|yaml|python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.filterwarnings("ignore::netedge.StudyWarning")
@@ -21,7 +21,10 @@ _BLOCK = re.compile(r"^```(sh|yaml|python)\n(.*?)^```", re.MULTILINE | re.DOTALL
     "page", [p for p in PAGES if _BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
 def test_the_commands_of_a_page(page):
-    """A block that starts with `# NAME.yaml` or `# NAME.py` is saved as that file."""
+    """A block that starts with `# NAME.yaml` or `# NAME.py` is saved as that file.
+
+    A `console` block is a command, and some whole paragraphs of what it prints.
+    """
     assert bt("init").status == 0
     for language, text in _BLOCK.findall(page.read_text()):
         if named := re.match(r"# (\S+\.(yaml|py))\n", text):
@@ -29,6 +32,12 @@ def test_the_commands_of_a_page(page):
         elif language == "python":
             Path("block.py").write_text(text)
             runpy.run_path("block.py")
+        elif language == "console" and page.name != "README.md":  # whose prices are not shipped
+            command, _, output = text.partition("\n")
+            done = bt(*shlex.split(command.removeprefix("$ bt ")))
+            assert done.status == 0, f"{command}\n{done.err}"
+            for paragraph in output.split("\n\n"):
+                assert " ".join(paragraph.split()) in done.said
         elif language == "sh":
             for line in text.replace("\\\n", "").splitlines():
                 program, *arguments = shlex.split(line, comments=True) or ["make"]

@@ -1,6 +1,7 @@
 """Check `neutral`, `active` and the tracked benchmark against the data."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -28,8 +29,10 @@ def exposure_nodes(
             try:
                 nodes[key] = parse(name)
             except ExpressionError as error:
-                other = f" Nor is it {BETA}, a column or an expression: {error}" * settings.hedges
-                raise ConfigError(Problem(where, _not_a_group(study, name) + other)) from None
+                message = _not_a_group(study, name)
+                if settings.hedges and not get_close_matches(name, groups):
+                    message += f" Nor is it {BETA}, a column or an expression: {error}"
+                raise ConfigError(Problem(where, message)) from None
         if not settings.hedges and name != settings.neutral_group(groups):
             message = (
                 f"a portfolio without shorts can be balanced in one column of data.groups, but "

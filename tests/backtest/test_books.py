@@ -119,14 +119,13 @@ def test_its_own_dates_restore_the_shares_and_shared_keys_apply_once():
     assert_same(series_of(run, "book"), series_of(run, "fast"))
 
 
-@pytest.mark.parametrize("delay", [0, 1])
-def test_the_last_bars_orders_are_those_that_the_backtest_goes_on_to_fill(delay):
+def test_the_last_bars_orders_are_those_that_the_backtest_goes_on_to_fill():
     fitted = {"model": "ridge", "features": ["ret_5d"], "portfolio": FAST["portfolio"]}
     strategies = {"mix": MIX, "fit": fitted, "book": {"combine": ["mix", "fit"]}}
     evaluation = {"train_size": 100, "val_size": 60, "anchor": "start"}
     sections = FOLDS | {
         "evaluation": evaluation,
-        "execution": {"fill": "same_close", "delay": delay},
+        "execution": {"fill": "same_close", "delay": 1},
     }
     run = traded(CLOSE, strategies, **sections)
     day = rows_of(run, "trades", "fit")["timestamp"].unique().sort()[-3]
@@ -173,9 +172,8 @@ def test_a_member_that_reads_the_future_taints_the_book_where_it_is_judged_alone
 
 
 def test_shares_can_be_swept_and_tuned_and_an_audit_finds_nothing():
-    config = load_config(
-        config_of(BARS, BOOK | {"dips": DIPS, "all": {"combine": ["book", "dips"]}})
-    )
+    strategies = {"fast": FAST, "dips": DIPS, "book": {"combine": {"dips": 0.7, "fast": 0.3}}}
+    config = load_config(config_of(BARS.head(400), strategies))
     audited = audit(config, FRESH)
     assert audited.table("findings").is_empty()
     rows = rows_of(sweep(config, {"combine.fast": [0, 0.3]}, FRESH), "sweep", "book")

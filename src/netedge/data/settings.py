@@ -158,6 +158,9 @@ class BenchmarkMix(Settings):
             raise ValueError("expected either weights or weighting")
         return self
 
+    def __hash__(self) -> int:
+        return hash(self.weighting)  # `weights` is a mapping, which has no hash
+
 
 class RateSource(Source):
     unit: RateUnit | None = Field(

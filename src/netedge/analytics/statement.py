@@ -3,7 +3,7 @@
 import numpy as np
 
 from netedge.backtest.simulation import Simulation
-from netedge.core.arrays import Floats, Ints, divide
+from netedge.core.arrays import Floats, Ints, divide, joined
 from netedge.metrics.statement import RoundTrips, Statement
 
 
@@ -50,7 +50,7 @@ def _by_bar(simulation: Simulation) -> dict[str, Floats]:
         loop = window.loops[0]
         written = loop.account.records.statements.table()
         rows = np.zeros((len(written), len(window.bars)))
-        rows[:, : len(written["equity"])] = list(written.values())
+        np.stack(list(written.values()), out=rows[:, : len(written["equity"])])
         if is_lost or loop.overflowed_on >= 0:
             rows[:-1, 0 if is_lost else loop.overflowed_on - window.bars.start :] = np.nan
             is_lost = True
@@ -60,7 +60,7 @@ def _by_bar(simulation: Simulation) -> dict[str, Floats]:
                 money[name][1:2] += money[name][0]
             money = {name: values[1:] for name, values in money.items()}
         parts.append(money)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return {name: joined([part[name] for part in parts]) for name in parts[0]}
 
 
 def _round_trips(simulation: Simulation) -> RoundTrips:

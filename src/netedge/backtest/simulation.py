@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from netedge.backtest.study import Study
-from netedge.core.arrays import Floats, Ints, as_slice, forward_fill
+from netedge.core.arrays import Floats, Ints, as_slice, forward_fill, joined
 from netedge.execution.reasons import END
 from netedge.execution.simulate import Traded
 from netedge.execution.terms import TERMS
@@ -72,7 +72,7 @@ class Simulation:
 
     @cached_property
     def risk_free(self) -> Floats:
-        return _joined([self.study.risk_free[as_slice(bars)] for bars in self._earning])
+        return joined([self.study.risk_free[as_slice(bars)] for bars in self._earning])
 
     @cached_property
     def failed_solves(self) -> Ints:
@@ -86,7 +86,7 @@ class Simulation:
     def log(self, name: str) -> dict[str, Floats]:
         """One of the `Records` of its only variant, by column. Bars are the panel's."""
         tables = [getattr(window.loops[0].account.records, name).table() for window in self.windows]
-        return {column: _joined([table[column] for table in tables]) for column in tables[0]}
+        return {column: joined([table[column] for table in tables]) for column in tables[0]}
 
     @cached_property
     def holdings(self) -> Floats:
@@ -132,7 +132,7 @@ class Simulation:
         parts = [window.series[name] for window in self.windows]
         if self.study.panel.from_forward_returns:
             parts = [_without_first_bar(name, window) for window in self.windows]
-        return _joined(parts)
+        return joined(parts)
 
 
 def _without_first_bar(name: str, window: Traded) -> Floats:
@@ -143,7 +143,3 @@ def _without_first_bar(name: str, window: Traded) -> Floats:
     if name in (*TERMS, "traded"):
         rest[:, :1] += first[:, None]
     return rest
-
-
-def _joined(parts: list[Floats]) -> Floats:
-    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

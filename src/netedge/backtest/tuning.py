@@ -178,7 +178,8 @@ def _measured(metric: str, simulation: Simulation) -> tuple[Floats, tuple[Floats
     if not any(fold.test == simulation.windows[0].bars for fold in folds):
         return values, None
     study, bars = simulation.study, simulation.bars
-    by_period = study.periods.sums(performance.residual, bars[0] - study.validation.start)
+    summed = partial(study.periods.sums, first=bars[0] - study.validation.start)
+    by_period = summed(performance.excess) - np.outer(performance.hedge, summed(performance.market))
     return values, (block_sums(performance.excess, bars, study.validation), by_period)
 
 

@@ -52,3 +52,8 @@ def slices(length: int, size: int) -> Iterator[slice]:
 def as_slice(bars: range) -> slice:
     """A range as an index that gives a view, where the range itself would copy."""
     return slice(bars.start, bars.stop)
+
+
+def joined(parts: list[Floats]) -> Floats:
+    """End to end on the last axis. One part is not copied."""
+    return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)

@@ -10,6 +10,7 @@ cdef class Log:
     cdef index size
 
     cdef void write(self, double value) noexcept nogil
+    cdef void _grow(self) noexcept with gil
 
 
 @cython.final

@@ -1,6 +1,5 @@
 """What an account writes down as it trades. Those of a grid's variants write nothing."""
 
-import cython
 import numpy as np
 
 from netedge.core.arrays import Floats
@@ -31,12 +30,15 @@ class Log:
 
     def write(self, value: float) -> None:
         if self.size == self.cells.shape[0]:
-            with cython.gil:
-                larger = np.empty(2 * self.size)
-                larger[: self.size] = self.cells
-                self.cells = larger
+            self._grow()
         self.cells[self.size] = value
         self.size += 1
+
+    def _grow(self) -> None:
+        """Apart from `write`, since a function that may need the GIL takes it on every call."""
+        larger = np.empty(4 * self.size)  # a copy takes time, and pages not yet written take none
+        larger[: self.size] = self.cells
+        self.cells = larger
 
     def table(self) -> dict[str, Floats]:
         rows = np.asarray(self.cells)[: self.size].reshape(-1, len(self.columns))

@@ -5,6 +5,7 @@ from 1970, so tries on other dates, or on other bars, still line up.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ ENOUGH_PERIODS = 24
 MISSING = -128
 """In a packed series, a period without bars."""
 
-_UNITS = {"month": "M", "week": "W", "day": "D", "hour": "h"}
+_UNITS: dict[str, Any] = {"month": "M", "week": "W", "day": "D", "hour": "h"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +31,12 @@ class Periods:
         """Months; or, where those are too few to test, the longest unit that gives enough."""
         found = []
         for unit, code in _UNITS.items():
-            numbers = times.astype(f"datetime64[{code}]").astype(np.int64)
-            starts = np.flatnonzero(np.diff(numbers, prepend=numbers[0] - 1))
-            found.append(cls(unit, numbers[starts], starts))
-            if len(starts) >= ENOUGH_PERIODS:
+            first, last = times[[0, -1]].astype(f"datetime64[{code}]")
+            every = np.arange(first, last + np.timedelta64(1, code))
+            starts = np.searchsorted(times, every.astype(times.dtype))
+            has_bars = np.diff(starts, append=len(times)) > 0
+            found.append(cls(unit, every[has_bars].astype(np.int64), starts[has_bars]))
+            if has_bars.sum() >= ENOUGH_PERIODS:
                 break
         return max(found, key=lambda periods: len(periods.starts))
 

@@ -12,13 +12,18 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.jobs import Jobs
+from benchmarks.alone import Alone
+from benchmarks.compared import Compared
 from benchmarks.timing import in_turn
 
-NAMES = [name for name, value in vars(Jobs).items() if callable(value) and name[0] != "_"]
+NAMES = [name for kind in (Compared, Alone) for name in vars(kind) if name[0] != "_"]
 
 
-def measure(jobs: Jobs, name: str, repeats: int, timer: ProcessPoolExecutor) -> list[str]:
+class AllJobs(Compared, Alone):
+    pass
+
+
+def measure(jobs: AllJobs, name: str, repeats: int, timer: ProcessPoolExecutor) -> list[str]:
     try:
         job = getattr(jobs, name)()
     except LookupError as missing:
@@ -46,7 +51,7 @@ def main() -> None:
     )
     args = parser.parse_args()
     shared = os.environ.get("NETEDGE_SHARED")
-    jobs = Jobs(
+    jobs = AllJobs(
         args.folder.absolute(), Path(shared).absolute() if shared else None, args.peer_python
     )
     jobs.folder.mkdir(parents=True, exist_ok=True)

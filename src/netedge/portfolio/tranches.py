@@ -28,5 +28,5 @@ class Tranches:
         self._parts.append(known[:, count:].copy())
 
         sums = sliding_window_view(known[:, 1:], count, axis=1).sum(axis=-1)
-        means = sums / np.minimum(n_past + 1 + np.arange(n_decisions), count)[:, None]
+        means: Floats = sums / np.minimum(n_past + 1 + np.arange(n_decisions), count)[:, None]
         return np.where(np.abs(means) < _CANCELLED, 0.0, means)

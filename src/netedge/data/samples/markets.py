@@ -171,7 +171,7 @@ def _coin_predictions() -> pl.DataFrame:
 
 def _coin_funding() -> pl.DataFrame:
     """For any one coin: a payment every eight hours, wandering around 0.01% of the position."""
-    times = np.arange("2014-01-01", "2030-01-01", 8, "datetime64[h]").astype("datetime64[us]")
+    times = np.arange("2014-01-01", "2030-01-01", 8, dtype="M8[h]").astype("M8[us]")
     wander = _persistent(np.random.default_rng(2020), (len(times), 1), 30)[:, 0]
     return pl.DataFrame({"timestamp": times, "rate": 0.0001 * (1 + wander)})
 

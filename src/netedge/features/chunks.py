@@ -71,7 +71,7 @@ class Output(Protocol):
         """All of an expression's values, in the order of `cells`."""
 
 
-class Grids:
+class GridOutput:
     """(expressions, chosen bars, symbols), missing where a symbol is not eligible."""
 
     def __init__(self, count: int, eligible: Bools, rows: Ints) -> None:

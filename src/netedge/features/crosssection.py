@@ -96,7 +96,7 @@ def winsorize(x: Floats, share: float) -> Floats:
     return np.clip(x, bounds[:, :1], bounds[:, 1:])
 
 
-def neutralize(x: Floats, *exposures: Floats, groups: Groups | None = None) -> Floats:
+def neutralize(x: Floats, *exposures: Floats, groups: BarGroups | None = None) -> Floats:
     """The residual of least squares on the exposures, with a constant for each group.
 
     Taking out each group's mean stands for the constants (Frisch and Waugh). The exposures are then
@@ -123,7 +123,7 @@ def _sum(x: Floats) -> Floats:
     return np.where(np.isnan(x), 0, x).cumsum(axis=1)[:, -1:]
 
 
-class Groups:
+class BarGroups:
     """The symbols of each bar that agree in all of `keys`. One with a missing key is in none."""
 
     def __init__(self, keys: Sequence[Floats]) -> None:

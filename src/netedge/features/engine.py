@@ -21,8 +21,8 @@ from netedge.data.inputs import Inputs
 from netedge.data.panel import HALT_BARS
 from netedge.features import chunks
 from netedge.features.bars import PERIODS, Bars, PanelBars, PeriodBars
-from netedge.features.chunks import Chunk, Grids, Output, Rows
-from netedge.features.crosssection import Groups
+from netedge.features.chunks import Chunk, GridOutput, Output, Rows
+from netedge.features.crosssection import BarGroups
 from netedge.features.functions import Call
 from netedge.features.node import COLUMN, CONSTANT, OF, PYTHON, Node, in_order
 from netedge.features.operators import NEUTRALIZE, OPERATORS
@@ -42,7 +42,7 @@ class Engine:
     def grids(self, nodes: Sequence[Node], bars: Ints, *, all_priced: bool = False) -> Floats:
         """(nodes, bars, symbols), missing where a symbol is not eligible, or else not priced."""
         cells = self._bars.priced if all_priced else self._bars.eligible
-        output = Grids(len(nodes), cells, bars - self._bars.view.start)
+        output = GridOutput(len(nodes), cells, bars - self._bars.view.start)
         self._fill(nodes, output, remember=self._bars.priced.size <= _MEMO_GRID_CELLS)
         return output.values
 
@@ -131,7 +131,7 @@ class _Evaluator:
         bars = self._longer[key]
         if not len(bars.times):
             return np.broadcast_to(np.nan, self.bars.priced.shape)
-        output = Grids(1, bars.priced, np.arange(len(bars.times)))
+        output = GridOutput(1, bars.priced, np.arange(len(bars.times)))
         _Evaluator(bars).run({node.inputs[0]: [0]}, output, remember=False)
         return bars.spread(output.values[0])
 
@@ -169,9 +169,9 @@ class _Evaluator:
                     "To make five groups of a value, write by=bucket(value, 5)."
                 )
             elif node.operator == NEUTRALIZE:  # whose slopes are shared between the groups
-                out[rows] = function(*values, groups=Groups(keys))
+                out[rows] = function(*values, groups=BarGroups(keys))
             else:
-                out[rows] = Groups(keys).each(function, values, *numbers)
+                out[rows] = BarGroups(keys).each(function, values, *numbers)
 
         list(on_threads(compute, slices(len(out), chunks.CHUNK_CELLS // len(self.bars.symbols))))
         return out

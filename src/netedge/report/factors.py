@@ -76,8 +76,17 @@ def _columns(run: Run, *more: Column) -> list[Column]:
 def leaders(run: Run) -> Iterator[Block]:
     """The significant features come first, and then the strongest."""
     features = strongest_first(run).sort("significant", descending=True, maintain_order=True)
+    columns = _columns(run)
+    for table, figure, shown in (
+        ("factor_within", "ic_mean", Column("within", "within\ngroups", _fine)),
+        ("fama_macbeth", "t_ewc", Column("controlled", "t beside\ncontrols", _tenths)),
+    ):
+        if run.has(table):
+            more = run.table(table).select("feature", pl.col(figure).alias(shown.key))
+            features = features.join(more, "feature", "left", maintain_order="left")
+            columns.append(shown)
     if features.height:
-        yield Table(features.head(_LEADERS), _columns(run))
+        yield Table(features.head(_LEADERS), columns)
 
 
 def every_feature(run: Run) -> Iterator[Block]:

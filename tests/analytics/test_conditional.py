@@ -8,6 +8,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 from netedge.core.errors import InputError
+from netedge.report.factors import leaders
 from netedge.workflows.factors import screen
 from netedge.workflows.options import Options
 from tests.support import long_table, random_closes, saved, weekdays
@@ -98,6 +99,8 @@ def test_with_prices_controls_are_expressions_and_groups_come_from_their_file():
     coefficient = result.table("fama_macbeth").filter(feature="close")["coefficient"].item()
     assert coefficient == pytest.approx(np.mean(slopes), rel=1e-4)
     assert result.table("factor_groups")["n_periods"].to_list() == [13, 13]
+    (shown,) = leaders(result)
+    assert [column.key for column in shown.columns][-2:] == ["within", "controlled"]
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,7 @@ def test_beta_comes_from_the_bars_before_the_window():
     expected = [RETURNS[s][t] - betas[s][t] * market[t] for t, s in DROPS]
     assert_allclose(result.table("event_list")["event"].to_numpy(), expected, atol=1e-12)
     assert f"Left out {np.isnan(expected).sum()} of" in result.manifest["warnings"][0]
+    assert result.manifest["events"]["dates"] == len(set(DROPS[~np.isnan(expected), 0]))
 
 
 def test_quantiles_of_a_value_and_their_spread():

@@ -14,7 +14,7 @@ from netedge.backtest.prepare import read_inputs
 from netedge.config.events import MAX_OFFSET, Events
 from netedge.config.load import ConfigSource, Override, document_of, located
 from netedge.config.research import load_research, section_overrides
-from netedge.core.arrays import Bools
+from netedge.core.arrays import Bools, Ints
 from netedge.core.errors import InputError, listing
 from netedge.core.progress import Warn
 from netedge.data.samples.markets import SURVIVORS_ONLY
@@ -51,12 +51,12 @@ def study_events(
             abnormal = AbnormalReturns.of(dataset, events, settings)
             level = config.scorecard.confidence
             tables = event_tables(dataset.panel, events, abnormal, settings, level)
-    _warn_of_gaps(settings, tables["event_list"]["whole"].is_null().to_numpy(), progress.warn)
+    measured = tables["event_list"]["whole"].is_not_null().to_numpy()
+    _warn_of_gaps(settings, ~measured, progress.warn)
     _warn_of_prices(dataset, events, settings.offsets, progress.warn)
     written = config.model_copy(update={"events": settings}).written_out()
-    return publish(
-        "events", written, tables | input_tables(config), _facts(dataset, events), options
-    )
+    facts = _facts(dataset, events.bars[measured], events.columns[measured])
+    return publish("events", written, tables | input_tables(config), facts, options)
 
 
 def _warn_of_gaps(settings: Events, unmeasured: Bools, warn: Warn) -> None:
@@ -83,18 +83,18 @@ def _warn_of_prices(dataset: Dataset, events: EventSample, offsets: range, warn:
         warn(SURVIVORS_ONLY)
 
 
-def _facts(dataset: Dataset, events: EventSample) -> dict[str, Any]:
-    """What the manifest says of the events."""
+def _facts(dataset: Dataset, bars: Ints, columns: Ints) -> dict[str, Any]:
+    """What the manifest says of the events that were measured."""
     panel = dataset.panel
     return {
         "simulated": dataset.simulated,
         "inputs": dict(dataset.hashes),
         "events": {
-            "events": len(events),
-            "symbols": len(np.unique(events.columns)),
-            "dates": len(np.unique(events.bars)),
-            "start": panel.when(events.bars[0]),
-            "end": panel.when(events.bars[-1]),
+            "events": len(bars),
+            "symbols": len(np.unique(columns)),
+            "dates": len(np.unique(bars)),
+            "start": panel.when(bars[0]),
+            "end": panel.when(bars[-1]),
             "last_bar": panel.when(-1),
             "benchmark": benchmark_name(dataset.inputs),
         },

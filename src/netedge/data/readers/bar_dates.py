@@ -4,7 +4,6 @@ import polars as pl
 
 from netedge.core.errors import InputError
 from netedge.data.panel import Zone
-from netedge.data.readers.names import FILE
 from netedge.data.readers.rows import WRITTEN_TIME, RawRows
 from netedge.data.settings import Source
 
@@ -38,8 +37,7 @@ def _one_a_day(block: RawRows, values: pl.Series, days: pl.Series) -> bool:
         return False
     if len(values) == days.n_unique():
         return True
-    series = "symbol" if "symbol" in block.names else FILE
-    bars = block.rows.select(series, "timestamp").unique().collect()
+    bars = block.rows.select(block.series, "timestamp").unique().collect()
     dates = bars.with_columns(_mapped(pl.col("timestamp"), values, days)).n_unique()
     return bars.height < 1.1 * dates
 
@@ -47,14 +45,13 @@ def _one_a_day(block: RawRows, values: pl.Series, days: pl.Series) -> bool:
 def _date_daily_bars(block: RawRows, values: pl.Series, times: pl.DataFrame, zone: Zone) -> None:
     """Each keeps the date that is written, unless its time is the evening before its session."""
     written = _mapped(pl.col("timestamp"), values, times["written"])
-    series = "symbol" if "symbol" in block.names else FILE
     is_late = written.dt.hour() >= _LATE
     eves = []
     if block.source.stamp != "close":
-        stamps = block.rows.select(series=series, time=written).unique().collect()
+        stamps = block.rows.select(series=block.series, time=written).unique().collect()
         for (name,), own in stamps.partition_by("series", as_dict=True).items():
             eves += [name] * _starts_the_evening_before(own["time"], zone, block.source)
-    is_eve = is_late & pl.col(series).is_in(eves) if eves else pl.lit(False)
+    is_eve = is_late & pl.col(block.series).is_in(eves) if eves else pl.lit(False)
     known = _mapped(pl.col("timestamp"), values, times["utc"]).alias(WRITTEN_TIME)
     day = written.dt.date() + pl.duration(days=is_eve.cast(pl.Int8))
     block.rows = block.rows.with_columns(known, timestamp=day)

@@ -105,20 +105,15 @@ def _add_clock(
     if any(re.search(r"\d:\d", cell) and "00:00:00" not in cell for cell in block.head(date)):
         return
     following = block.header[block.header.index(date) + 1 :][:1] if is_bars else []
-    for clock in (
-        name for name in (parts.get("clock"), *following) if name in free and name != date
-    ):
+    clocks = [name for name in (parts.get("clock"), *following) if name in free and name != date]
+    for clock in clocks:
         shape = r"\d:\d\d|^\d{1,6}(\.0)?$" if clock == parts.get("clock") else r"^\d\d?:\d\d"
         cells, time = block.head(clock), _text(clock)
         if 2 * sum(bool(re.search(shape, cell)) for cell in cells) > len(cells):
             digits = pl.when(time.str.len_chars().max() > 4).then(time).otherwise(time + "00")
             time = pl.when(time.str.contains(":")).then(time).otherwise(digits.str.zfill(6))
-            _join(
-                block,
-                pl.concat_str(_text(date), time, separator=" ", ignore_nulls=True),
-                date,
-                clock,
-            )
+            whole = pl.concat_str(_text(date), time, separator=" ", ignore_nulls=True)
+            _join(block, whole, date, clock)
             return
     if "hour" in parts and date == parts.get("year"):
         minute = _text(parts["minute"]).str.zfill(2) if "minute" in parts else "00"
@@ -197,7 +192,7 @@ def find_shares_traded(block: RawRows) -> None:
 
 def one_series(block: RawRows, names: list[str]) -> Series:
     """The ends of the longest series, in those of these columns that hold numbers."""
-    key = pl.col("symbol" if "symbol" in block.names else FILE)
+    key = pl.col(block.series)
     numbers = pl.selectors.by_name(names) & pl.selectors.numeric()
     rows = block.rows.filter(key == key.mode().sort().first()).sort("timestamp")
     table = rows.select(numbers.cast(pl.Float64)).collect()

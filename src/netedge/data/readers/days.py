@@ -142,11 +142,8 @@ def _sure_reading(text: pl.Series, formats: tuple[str, ...], source: Source) -> 
         if 2 * min(others) < year_first or "-" not in formats[-1]:
             del fits[formats[-1]]
     first, *rest = fits.values()
-    if len(
-        either := text.filter(
-            pl.select(pl.any_horizontal(False, *(first != r for r in rest)))[:, 0]
-        )
-    ):
+    differs = pl.select(pl.any_horizontal(False, *(first != other for other in rest))).to_series()
+    if len(either := text.filter(differs)):
         choices = " or ".join(f"date_format: '{form}'" for form in reversed(fits))
         raise InputError(
             f"{source.path}: its dates, such as {either.sort()[0]}, do not show which number is "

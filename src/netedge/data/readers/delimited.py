@@ -39,9 +39,8 @@ def parse(
     if len(bodies) > 1:  # each line gets its file's number as a first cell
         leads = (f"\n{number}{separator}".encode() for number in range(len(bodies)))
         lines = (b"\n" + body.removesuffix(b"\n") if body else b"" for body in bodies)
-        text = b"".join(body.replace(b"\n", lead) for body, lead in zip(lines, leads, strict=True))[
-            1:
-        ]
+        led = (body.replace(b"\n", lead) for body, lead in zip(lines, leads, strict=True))
+        text = b"".join(led)[1:]
         numbered = {FILE: pl.UInt32()}
 
     def scan(schema: dict[str, pl.DataType], **options: Any) -> pl.LazyFrame:

@@ -200,11 +200,7 @@ def _signed(line: _Line, count: float) -> float:
     side = line.named.get("side", "").lower()
     if not side or not count:
         # Long and short are also the terms of a tax lot, and buy and sell may be orders.
-        others = [
-            cell
-            for cell in line.cells
-            if cell not in (line.named.get("term"), line.named.get("symbol"))
-        ]
+        others = [c for c in line.cells if c not in map(line.named.get, ("term", "symbol"))]
         if count > 0 and (word := next((c for c in others if re.fullmatch(SHORT_CELL, c)), None)):
             raise line.refusal(
                 f"says {word}, but its shares are positive. If the position is short, make them "

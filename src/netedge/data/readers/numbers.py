@@ -4,21 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
-_MISSING = [
-    "",
-    "-",
-    "--",
-    ".",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "#n/a n/a",
-    "<na>",
-    "nan",
-    "null",
-    "none",
-]
+_MISSING = ["", "-", "--", ".", "na", "n/a", "n.a.", "#n/a", "#n/a n/a", "<na>"]
+_MISSING += ["nan", "null", "none"]
 _SCALES = {"": 1.0, "%": 0.01, "k": 1e3, "m": 1e6, "b": 1e9}
 _DIGITS = {
     "point": r"(\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+",

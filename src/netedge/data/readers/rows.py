@@ -82,6 +82,11 @@ class RawRows:
             name for name in self.rows.collect_schema() if name not in (LINE, FILE, WRITTEN_TIME)
         ]
 
+    @property
+    def series(self) -> str:
+        """The column that tells one symbol's rows from another's."""
+        return "symbol" if "symbol" in self.names else FILE
+
     def load(self) -> None:
         """Read the rows once, rather than at each step."""
         symbol = pl.selectors.by_name("symbol", require_all=False) & pl.selectors.string()

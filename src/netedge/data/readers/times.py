@@ -52,11 +52,7 @@ def read_times(values: pl.Series, source: Source) -> tuple[pl.DataFrame, Zone]:
 
 def _parsed(text: pl.Series, source: Source) -> pl.DataFrame:
     if not text.count():
-        return (
-            pl.DataFrame(text)
-            .select(written=pl.first().cast(int).cast(TIME))
-            .with_columns(utc="written")
-        )
+        return pl.DataFrame(schema={"written": TIME, "utc": TIME}).clear(len(text))
     given = source.date_format or ""
     text = text if given else text.str.replace(_WEEKDAY, "")
     day = text.str.replace(_ZONE if re.search("%[HITRs]", given) else _CLOCK, "")
@@ -69,9 +65,8 @@ def _parsed(text: pl.Series, source: Source) -> pl.DataFrame:
     hour = (hour % 12 + 12 * afternoon).fill_null(hour)
     micros = (pl.sum_horizontal(3600 * hour, 60 * minute, second) * 1e6).round().cast(pl.Int64)
     clocks = parts.select(micros.cast(pl.Duration("us"))).to_series()
-    written = day.replace_strict(days, parsed, return_dtype=TIME) + rest.replace_strict(
-        rests, clocks
-    )
+    written = day.replace_strict(days, parsed, return_dtype=TIME)
+    written += rest.replace_strict(rests, clocks)
     if are_epochs:
         return pl.DataFrame({"written": written, "utc": written})
     times = pl.DataFrame({"written": written, "zone": rest.replace_strict(rests, parts["zone"])})

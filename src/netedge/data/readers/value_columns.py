@@ -57,9 +57,9 @@ def type_numbers(
             index = int(odd[name].filter(bad)[0])
             row = block.rows.select(LINE, FILE).slice(index, 1).collect().row(0, named=True)
             value, called = written[name][index], block.called.get(name, name)
-            cure = "Correct it or empty it" + f", or set ignore: {called} beside the path" * (
-                name not in block.called
-            )
+            cure = "Correct it or empty it"
+            if name not in block.called:
+                cure += f", or set ignore: {called} beside the path"
             raise InputError(f"{block.place(row)}: '{value}' in {called} is no number. {cure}.")
         typed.append(numbers.alias(name))
         if column.str.ends_with("%").any():

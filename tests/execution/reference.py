@@ -175,12 +175,15 @@ class Reference:
     def close(self, symbol, price, reason):
         self.trade(symbol, -self.shares(symbol), price, reason)
 
-    def cash_in_endings(self):
+    def has_ended(self, symbol):
         """A symbol that is unpriced only within the last five bars is halted, not ended."""
-        for symbol in list(self.held):
-            rest = self.bars.close[self.bar :, symbol]
-            if np.isnan(rest).all() and len(rest) > 5:
-                self.close(symbol, self.mark[symbol], "delisting")
+        priced = np.flatnonzero(self.bars.close[:, symbol] > 0)
+        return priced[-1] < min(self.bar, self.last - 5)
+
+    def cash_in_endings(self):
+        for symbol in filter(self.has_ended, list(self.held)):
+            self.close(symbol, self.mark[symbol], "delisting")
+        self.resting = [order for order in self.resting if not self.has_ended(order.symbol)]
 
     # Filling orders
 
@@ -341,7 +344,8 @@ class Reference:
         orders = {s: Order(s, 0, p.leaving) for s, p in self.held.items() if p.leaving}
         for order in decide(priced):
             if order.price is None:
-                orders.pop(order.symbol, None)
+                if order.reason == "entry":  # which queues by its score
+                    orders.pop(order.symbol, None)
                 orders[order.symbol] = order
             else:
                 self.resting.append(order)

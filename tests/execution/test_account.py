@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from netedge.core.errors import InputError
 from tests.support import backtest, bt, config_of, long_table, write_config
 
 HOLD = {"hold": {"portfolio": {"rule": "all"}}}
@@ -37,6 +38,22 @@ def test_max_hold_runs_out_during_a_halt_and_is_filled_when_it_ends():
     assert result.table("round_trips")["exit_price", "exit_reason"].rows() == [(11, "max_hold")]
 
 
+def test_an_order_for_a_symbol_that_has_ended_gives_up_its_slot():
+    close = np.c_[[10] * 2 + [np.nan] * 10, [10] * 6 + [8] * 6]
+    result = backtest(
+        long_table(close=close, open=close, high=close, low=close),
+        {"s": ENTERS | {"portfolio": {"n": 1, "limit": "close * 0.9", "good_for": 100}}},
+    )
+    assert result.table("trades")["symbol", "price"].row(0) == ("S01", 8)
+
+
+def test_a_fraction_is_refused_as_the_price_of_an_entry():
+    close = [10, 11, 12, 13]
+    prices = long_table(close=close, open=close, high=close, low=close)
+    with pytest.raises(InputError, match="It is a price"):
+        backtest(prices, {"s": ENTERS | {"portfolio": {"stop_entry": 0.01}}})
+
+
 @pytest.mark.parametrize(
     ("portfolio", "sections", "message"),
     [
@@ -47,6 +64,8 @@ def test_max_hold_runs_out_during_a_halt_and_is_filled_when_it_ends():
         ({"size": "1 / (close - close)"}, {}, "size"),
         ({"size": "-0.5 * close"}, {}, "size"),
         ({"stop_loss": "0.2 * close"}, {}, "divide a distance by close"),
+        ({"take_profit": "1.1 * close"}, {}, "divide a distance by close"),
+        ({"limit": "0.99 * raw_close"}, {}, "close in place of raw_close"),
         ({"stop_loss": 5}, {}, "such as 0.05 for 5%"),
         ({}, {"account": {"deposit": {"amount": -2e6, "every": 2}}}, "withdraw"),
         ({}, {"account": {"deposit": {"amount": -4e5, "every": 2}}}, "withdraw"),

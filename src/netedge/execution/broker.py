@@ -79,6 +79,8 @@ class Broker:
         for place in range(self.resting.count):
             symbol = self.resting.symbols[place]
             self.resting.bars_left[symbol] -= 1
+            if self.account.bar >= self.account.market.ends_on[symbol]:  # which frees its slot
+                self.resting.bars_left[symbol] = 0
             if not (self.resting.bars_left[symbol] and isnan(self.resting.price[symbol])):
                 self.resting.cancel(symbol)
         self.resting.tidy()

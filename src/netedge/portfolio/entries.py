@@ -5,15 +5,20 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field
 
-from netedge.core.arrays import Bools
+from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.errors import InputError
 from netedge.core.settings import Settings
+from netedge.features.expression import names_in
 from netedge.portfolio.answers import Entries
 from netedge.portfolio.rule import LACKED_DATA, Book, Decisions, Events, Rule
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings
-from netedge.portfolio.stops import Positive, check_order_values
+from netedge.portfolio.stops import Positive
 
 CONDITIONS = ("entry", "exit", "short_entry", "short_exit")
 """The strategy's keys that this rule reads."""
+
+_PRICES = {"open", "high", "low", "close", "raw_close"}
+_BARS_CHECKED = 50
 
 
 class EntryKeys(Settings):
@@ -50,6 +55,12 @@ class EntrySettings(EntryKeys, GrossKeys, RuleSettings):
     def at_cost(self, bps: float) -> Self:
         if self.limit and self.stop_entry:
             raise ValueError("expected limit or stop_entry, not both")
+        for key, text in self.expressions():
+            if key == self.kind and _PRICES.intersection(names_in(text)) == {"raw_close"}:
+                raise ValueError(
+                    f"{key} is compared with adjusted prices, so write it with close in place of "
+                    "raw_close. bt orders gives it as it is traded"
+                )
         return self
 
 
@@ -65,8 +76,9 @@ class EntriesAndExits(Rule[EntrySettings]):
             values = decisions.values.get(key)
             return np.zeros((1, 1, 1), bool) if values is None else (values > 0) | (values < 0)
 
-        if len(decisions.bars) > 1 and decisions.eligible.any():
-            check_order_values(decisions.values)
+        level = self.grid(kind, decisions, np.nan)
+        if kind != "market":
+            self._check_levels(kind, level, decisions.bars)
         exits_long, exits_short = holds("exit"), holds("short_exit")
         longs, shorts = holds("entry") & ~exits_long, holds("short_entry") & ~exits_short
         enters = longs.view(np.int8) - shorts.view(np.int8)  # both at once say nothing
@@ -88,6 +100,16 @@ class EntriesAndExits(Rule[EntrySettings]):
             slots=np.broadcast_to(slots[..., 0].astype(np.int64), shape[:2]),
             size=self.grid("size", decisions, 1 / slots),
             kind=kind,
-            level=self.grid(kind, decisions, np.nan),
+            level=level,
             good_for=np.array([variant.good_for for variant in self.variants], np.int64),
         )
+
+    def _check_levels(self, key: str, levels: Floats, bars: Ints) -> None:
+        """A fraction in place of a price would fill every stop entry at once, and no limit."""
+        some = slice(None, None, max(len(bars) // _BARS_CHECKED, 1))
+        ratios = levels[:, some] / self.context.inputs.panel.close[bars[some]]
+        if (ratios > 0).any() and not (ratios > 0.2).any():
+            raise InputError(
+                f"portfolio.{key} is always far below the close. It is a price, and not a "
+                "fraction: for 1% below the close, write close * 0.99."
+            )

@@ -15,7 +15,7 @@ from netedge.features.engine import Engine
 from netedge.features.node import Node
 from netedge.portfolio.answers import Answer, OrderTerms
 from netedge.portfolio.rule_settings import RuleSettings
-from netedge.portfolio.stops import PRICE_STOPS
+from netedge.portfolio.stops import PRICE_STOPS, check_order_values
 
 FAILED_SOLVE = "failed_solve"
 LACKED_DATA = "lacked_data"
@@ -143,6 +143,8 @@ class Rule[Keys: RuleSettings](ABC):
         """It gets the `book`, and one decision at a time, if its settings say `reads_book`."""
 
     def order_terms(self, decisions: Decisions) -> OrderTerms:
+        if len(decisions.bars) > 1 and decisions.eligible.any():
+            check_order_values(decisions.values)
         stop_loss, trailing_stop, take_profit = (
             self.grid(key, decisions, np.inf) for key in PRICE_STOPS
         )

@@ -16,6 +16,7 @@ from netedge.features.expression import names_in
 PRICE_STOPS = ("stop_loss", "trailing_stop", "take_profit")
 STOPS = (*PRICE_STOPS, "max_hold")
 
+_TOO_FAR = {"stop_loss": 1, "trailing_stop": 1, "take_profit": 10}
 _NOT_FINITE = {".inf": "inf", "-.inf": "-inf", ".nan": "nan"}  # as YAML spells them
 
 
@@ -47,13 +48,11 @@ def check_order_values(values: Mapping[str, Floats]) -> None:
                 f"portfolio.{key} is never a finite number above 0, so nothing could be opened. "
                 "It is positive for a short too."
             )
-        if (
-            key in ("stop_loss", "trailing_stop")
-            and np.count_nonzero(values[key] >= 1) > usable / 10
-        ):
+        if key in _TOO_FAR and np.count_nonzero(values[key] >= _TOO_FAR[key]) > usable / 10:
             raise InputError(
-                f"portfolio.{key} is often 1 or more, which is a loss of 100%. It is a fraction of "
-                "the price, so divide a distance by close, as in 2 * atr(20) / close."
+                f"portfolio.{key} is often {_TOO_FAR[key]} or more, a move of {_TOO_FAR[key]:.0%}. "
+                "It is a fraction of the price, so divide a distance by close, as in "
+                "2 * atr(20) / close."
             )
 
 

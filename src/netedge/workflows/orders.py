@@ -191,9 +191,10 @@ def _warn_if_stale(
         else:
             stale = following.astype("datetime64[D]") < now.astype("datetime64[D]")
     if stale:
+        due = np.datetime_as_string(following, "m" if panel.intraday else "D").replace("T", " ")
         warn(
             f"The data is stale: its last bar is {panel.when(-1)}, and the next was due on "
-            f"{following.astype('datetime64[D]')}. Bring the prices up to date before trading."
+            f"{due}. Bring the prices up to date before trading."
         )
     return bool(stale)
 

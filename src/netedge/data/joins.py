@@ -257,9 +257,11 @@ def _spacing_so_far(
     """Each time at which a row replaces another, and the usual gap between rows as known then."""
     gaps = np.diff(published)
     follows = (np.diff(columns) == 0) & (gaps > _NO_TIME)
+    rows = pl.DataFrame({"time": published[1:][follows], "gap": gaps[follows].view(np.int64)})
+    if rows["time"].is_sorted():  # as one symbol's are, whose many groups then need no hashing
+        rows = rows.set_sorted("time")
     usual = (
-        pl.DataFrame({"time": published[1:][follows], "gap": gaps[follows].view(np.int64)})
-        .group_by("time")
+        rows.group_by("time")
         .agg(pl.col("gap").quantile(0.5, "lower"))
         .sort("time")
         .with_columns(pl.col("gap").rolling_quantile(0.5, "lower", _RECENT_DATES, min_samples=1))

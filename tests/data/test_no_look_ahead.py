@@ -57,6 +57,10 @@ def decided(files):
             "imported": {"predictions": files["predictions"]},
         },
     }
+    return simulated(config)
+
+
+def simulated(config):
     experiment, options = load_config(config).experiment, Options(use_cache=False)
     with resources_for(options) as resources:
         study = prepare(experiment, read_inputs(experiment, options.progress), lambda _: None)
@@ -79,3 +83,77 @@ def test_later_rows_change_no_earlier_score_or_holding(seed):
             # Up to a long halt: telling that from an ending does take hindsight.
             stop = 40 if seed % 2 else stop
             assert_allclose(long.holdings[long.bars < stop], cut.holdings[cut.bars < stop])
+
+
+def other_inputs(seed):
+    """Each file is sparse at first and daily later, so that its usual spacing changes."""
+    rng = np.random.default_rng(seed)
+    close = random_closes(seed, BARS, SYMBOLS)
+    opens = close * rng.uniform(0.99, 1.01, close.shape)
+    has_row = (np.arange(BARS) % 4 == 0) | (np.arange(BARS) >= CUT)
+
+    def dated(name, low, high, symbols=SYMBOLS):
+        values = rng.uniform(low, high, (BARS, symbols))
+        return long_table(**{name: np.where(has_row[:, None], values, np.nan)})
+
+    return {
+        "prices": long_table(
+            close=close,
+            open=opens,
+            high=np.maximum(opens, close) * 1.01,
+            low=np.minimum(opens, close) * 0.99,
+            volume=rng.uniform(1e5, 1e6, close.shape) * (rng.random(close.shape) > 0.03),
+            dividend=0.5 * (rng.random(close.shape) < 0.02),
+        ),
+        "membership": dated("x", 0, 1).filter(pl.col("x") > 0.2).drop("x"),
+        "groups": dated("x", 0, 2).select(
+            "timestamp", "symbol", sector=pl.col("x").cast(int).cast(str)
+        ),
+        "weights": dated("weight", -0.1, 0.2),
+        "rates": dated("rate", 0, 0.05, 1).drop("symbol"),
+        "spreads": dated("half_spread_bps", 1, 20),
+        "funding": dated("rate", -1e-4, 1e-4),
+        "benchmark": long_table(symbols=["INDEX"], close=random_closes(seed + 9, BARS, 1)),
+    }
+
+
+def traded(files):
+    strategies = {
+        "given": {"weights": files["weights"]},
+        "grouped": {"score": "demean(ret(close, 3), by=sector)", "portfolio": {"n": 2}},
+        "dips": {
+            "entry": "rsi(close, 2) < 30",
+            "portfolio": {"n": 2, "limit": "close * 0.995", "trailing_stop": "atr(3) / close"},
+        },
+    }
+    config = {
+        "data": {
+            "prices": {"path": files["prices"], "adjusted": False},
+            "groups": files["groups"],
+            "benchmark": {"path": files["benchmark"]},
+            "risk_free": {"path": files["rates"]},
+        },
+        "universe": {"membership": files["membership"]},
+        "costs": {"impact": 1, "spreads": files["spreads"], "funding": files["funding"]},
+        "account": {"lot": 1, "deposit": {"amount": 100, "every": "weekly"}},
+        "portfolio": {"rebalance": 2},
+        "strategies": strategies,
+    }
+    return simulated(config)
+
+
+def test_later_rows_of_any_other_input_change_no_earlier_trade_or_return():
+    files = other_inputs(0)
+    early = pl.col("timestamp") < DAYS[CUT].astype(date)
+    whole = traded(files)
+    others = ["membership", "groups", "weights", "rates"]  # the rest may not end before the prices
+    for shortened in (["prices"], others, list(files)):
+        short = traded(files | {name: files[name].filter(early) for name in shortened})
+        for long, cut in zip(whole, short, strict=True):
+            here, there = long.bars < CUT - 4, cut.bars < CUT - 4
+            assert np.count_nonzero(long.traded[0, here]) > 5
+            assert_allclose(long.holdings[here], cut.holdings[there])
+            assert_allclose(
+                long.performance.net[0, here], cut.performance.net[0, there], atol=1e-12
+            )
+            assert_allclose(long.benchmark[here], cut.benchmark[there], atol=1e-12)

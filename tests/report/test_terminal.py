@@ -9,7 +9,7 @@ import pytest
 import netedge
 from netedge.report.doubts import fragilities
 from netedge.report.strategies import ranked
-from tests.support import backtest, bt, config_of, long_table, random_closes, write_config
+from tests.support import backtest, bt, config_of, long_table, random_closes, saved, write_config
 
 
 def test_four_strategies_take_thirty_lines_at_most_and_open_with_the_answer(four):
@@ -84,3 +84,43 @@ def test_a_users_text_stays_text(monkeypatch):
     with (results.path / "summary.csv").open(newline="") as file:
         assert [row[0] for row in csv.reader(file)][1:4] == [*names[:2], "'=1+1"]
     assert results.summary["strategy"].to_list() == names
+
+
+def test_many_doubts_keep_to_thirty_lines_and_none_is_also_a_warning():
+    strategies = {
+        f"dips{n}": {"entry": f"rsi(close, 2) < {n}0", "portfolio": {"stop_loss": 0.01}}
+        for n in range(1, 5)
+    }
+    run = backtest(long_table(close=random_closes(0, 800, 10)), strategies)
+    shown = bt("show", run.path)
+    assert len(shown.out.splitlines()) <= 30
+    assert "survivors" in shown.out
+    assert not shown.err
+    assert "opened again at once" in bt("show", run.path, "--details").said
+
+
+def test_a_sweep_gives_the_benchmarks_growth():
+    prices = long_table(close=random_closes(0, 300, 4))
+    config = write_config(config_of(prices, {"it": {"score": "ret(close, 5)"}}))
+    said = bt("sweep", config, "--grid", "portfolio.n=1,2", "--out", "out").said
+    market = netedge.load_run("out").table("benchmark")["benchmark"].to_numpy()
+    assert f"the benchmark's {np.prod(1 + market) ** (252 / len(market)) - 1:.1%}" in said
+
+
+def test_a_level_is_not_said_to_have_changed_when_the_data_was_cut():
+    config = config_of(long_table(close=random_closes(0, 120, 4)), {"it": {"score": "-close"}})
+    said = bt("audit", write_config(config | {"portfolio": {"n": 1}}), "--details").said
+    assert "Look-ahead: 1 finding" in said
+    assert "None changed" in said
+
+
+def test_a_screened_panel_is_listed_with_the_run_that_counts_it():
+    rng = np.random.default_rng(0)
+    columns = {name: rng.normal(size=(60, 8)) for name in ("a", "b", "ret")}
+    bt("factors", saved(long_table(**columns)), "--target", "ret")
+    data = {"features": saved(long_table(a=columns["a"]))}
+    run = backtest(long_table(close=random_closes(0, 60, 8)), {"it": {"score": "a"}}, data=data)
+    assert run.verdict["n_trials"] == 3
+    assert re.findall(r"\d+ trials? in \d+ runs?", bt("runs", "--trials").said) == [
+        "3 trials in 2 runs"
+    ]

@@ -92,8 +92,9 @@ def test_shifted_predictions_exit_1_and_a_run_warns_of_them(name, status):
     config = write_config(config_of(long_table(close=close), strategies, **SECTIONS))
     audited, ran = bt("audit", config), bt("run", config)
     assert (audited.status, ran.status) == (status, 0)
-    assert ("implausible" in audited.out) == ("implausible" in ran.err) == bool(status)
-    assert ("free of look-ahead? No" in ran.said) == bool(status)
+    assert ("implausible" in audited.out) == ("implausible" in ran.said) == bool(status)
+    assert ("Look-ahead in mine" in ran.said) == bool(status)
+    assert "implausible" not in ran.err  # it is said once
 
 
 def test_an_excluded_column_is_let_be_unless_the_universe_reads_it():

@@ -14,6 +14,7 @@ from netedge.analytics.tracking import tracking_rows
 from netedge.analytics.traded_prices import prices_table
 from netedge.backtest.result import Result
 from netedge.backtest.runner import Runner
+from netedge.backtest.simulation import Simulation
 from netedge.backtest.study import Study
 from netedge.backtest.tuning import Tuning
 from netedge.config.grid import Choice
@@ -33,10 +34,7 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
         "ic": _ic,
     }
     tables = {name: pl.concat(map(make, results)) for name, make in by_strategy.items()}
-    benchmark = {"benchmark": first.benchmark, "risk_free": first.risk_free}
-    tables["benchmark"] = pl.DataFrame(
-        {"timestamp": study.panel.time_column(first.bars), **benchmark}
-    )
+    tables["benchmark"] = benchmark_table(first)
     tables["folds"] = folds_table(study)
     tables["prices"] = prices_table(study.panel, first.bars, tables["trades"])
     if tunings := [_tuning(r.name, r.schedule.tuning) for r in results if r.schedule.tuning]:
@@ -49,6 +47,13 @@ def run_tables(runner: Runner, results: Sequence[Result]) -> dict[str, pl.DataFr
     if study.inputs.groups:
         tables["group_exposure"] = pl.concat(t for r in results for t in _group_exposure(r))
     return tables | book_tables(results)
+
+
+def benchmark_table(simulation: Simulation) -> pl.DataFrame:
+    times = simulation.study.panel.time_column(simulation.bars)
+    return pl.DataFrame(
+        {"timestamp": times, "benchmark": simulation.benchmark, "risk_free": simulation.risk_free}
+    )
 
 
 def folds_table(study: Study) -> pl.DataFrame:

@@ -11,7 +11,7 @@ from rich.text import Text
 from typer import Exit
 
 from netedge.core.formats import printable
-from netedge.core.progress import Progress
+from netedge.core.progress import DOUBT, Progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress as LiveBars
@@ -31,7 +31,8 @@ def print_error(message: str) -> None:
 
 
 def print_warning(message: str, console: Console | None = None) -> None:
-    print_note("Warning: ", "yellow", message, console)
+    if not message.startswith(DOUBT):
+        print_note("Warning: ", "yellow", message, console)
 
 
 def print_blocks(blocks: Iterable[Block]) -> None:

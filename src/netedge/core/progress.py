@@ -7,6 +7,9 @@ from contextlib import contextmanager
 Warn = Callable[[str], None]
 """How a stage reports something that the user should know. Stages never print."""
 
+DOUBT = "Doubt: "
+"""Opens a warning that the verdict gives too, so that what prints both can say it once."""
+
 
 class Progress:
     """Keeps warnings and seconds per stage for the manifest. The CLI's subclass shows them too."""
@@ -19,6 +22,9 @@ class Progress:
         if message not in self.warnings:
             self.warnings.append(message)
             self.on_warning(message)
+
+    def doubt(self, message: str) -> None:
+        self.warn(DOUBT + message)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:

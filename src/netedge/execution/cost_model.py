@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import bottleneck
 import numpy as np
 
 from netedge.core.arrays import Floats, divide, forward_fill
 from netedge.core.errors import ConfigError, Problem
 from netedge.data.panel import Panel
 from netedge.execution.cost_settings import Costs
+from netedge.features import timeseries
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +49,17 @@ def illiquidity(panel: Panel, window: int) -> Floats:
     returns[1:] = panel.close[1:] / latest(panel.close)[:-1] - 1
     window = min(window, panel.n_bars)
     dollars = panel.fields["volume"] * panel.fields["raw_close"]
-    volatility = bottleneck.move_std(returns, window, min_count=2, ddof=1, axis=0)
-    volume = bottleneck.move_mean(dollars, window, min_count=1, axis=0)
-    any_volume = bottleneck.move_max(dollars, window, min_count=1, axis=0) > 0  # sums leave dust
-    return latest(divide(volatility, np.sqrt(np.where(any_volume, volume.clip(0), np.nan))))
+
+    def summed(values: Floats) -> Floats:
+        padded = np.zeros((values.shape[1], window - 1 + len(values)))
+        padded[:, window - 1 :] = np.nan_to_num(values).T
+        return timeseries.total(padded, window)[:, window - 1 :].T
+
+    count = summed(~np.isnan(returns) * 1.0)
+    squares = summed(returns**2) - divide(summed(returns) ** 2, count)
+    variance = divide(squares.clip(0), count - 1)
+    volume = divide(summed(dollars), summed(~np.isnan(dollars) * 1.0))
+    return latest(np.sqrt(divide(variance, np.where(volume > 0, volume, np.nan))))
 
 
 def latest(values: Floats) -> Floats:

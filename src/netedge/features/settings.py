@@ -69,8 +69,8 @@ class Label(Settings):
         None,
         ge=1,
         le=10_000_000,
-        description=f"Bars ahead. Default {DEFAULT_HORIZON}, but fitting on bars that are not "
-        "daily requires it.",
+        description=f"Bars ahead. Default: about a month, which is {DEFAULT_HORIZON} daily bars; "
+        "on intraday bars, the shortest time between rebalances.",
     )
     kind: Literal["return", "demeaned", "rank", "vol_scaled"] = Field(
         "return",

@@ -57,7 +57,8 @@ def curves(run: Run) -> Iterator[Block]:
     highest = max(strategies, key=lambda one: curve(run, one.name).growth[-1]).name
     yield Chart(
         "Growth of 1 after costs",
-        f"{highest} ends highest, at {number(curve(run, highest).growth[-1])}. Point at a name to "
+        f"The highest strategy is {highest}, at {number(curve(run, highest).growth[-1])}. "
+        "Point at a name to "
         "pick its line out, and click to hide it.",
         [*marks, benchmark_growth(run)],
         y=ch.log_if_wide(mark["y"] for mark in [*marks, benchmark_growth(run)]),
@@ -80,7 +81,7 @@ def cost_curves(run: Run) -> Iterator[Block]:
         return
     charged, cash = run.config["costs"]["bps"], run.table("benchmark")["risk_free"].to_numpy()
     # Wide enough for the active strategies' break-even points, but not for buy and hold's.
-    evens = np.array([one.figures["breakeven_bps"] or 0 for one in strategies])
+    evens = np.array([one.figures["breakeven_bps"] or 0 for one in strategies], float)
     near = evens[(evens > 0) & (evens <= 4 * evens[evens > 0].min(initial=np.inf))]
     levels = np.linspace(0, max(3 * charged, min(1.15 * near.max(initial=0), 1000), 10), 41)
     marks = []

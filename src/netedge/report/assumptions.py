@@ -37,6 +37,8 @@ def terms(run: Run) -> Iterator[Block]:
     config, study = run.config, run.manifest["study"]
     data, execution = config["data"], config["execution"]
     words = [f"Prices from {source_name(data['prices']['path'])}: {scope(run)}"]
+    if warm_up := study.get("warm_up"):
+        words[0] += f", after the warm-up ({warm_up['cause']})"
     if run.manifest["kind"] != "sweep":
         others = ", and other costs" * has_other_costs(config)
         words.append(f"{setting(config['costs']['bps'])} bps a side{others}")
@@ -47,8 +49,6 @@ def terms(run: Run) -> Iterator[Block]:
         named = f"from {source_name(rate['path'])}" if isinstance(rate, dict) else percent(rate, 2)
         cash = f"Risk-free rate {named}"
     text = f"{'; '.join(words)}. Benchmark: {study['benchmark']}. {cash}."
-    if warm_up := study.get("warm_up"):
-        text += f" Results start on {warm_up['until']}, after the warm-up: {warm_up['cause']}."
     text += f" The verdict allows for {plural(run.verdict['n_trials'], 'trial')}."
     if (looks := run.verdict["holdout_looks"]) and run.manifest["kind"] != "holdout":
         text += f" The holdout has had {plural(looks, 'look')}."
@@ -66,6 +66,11 @@ def _conventions(run: Run) -> Iterator[str]:
     mean = study.get("mean_eligible")
     eligible = f", with {number(mean, 1)} symbols eligible on average" * (mean is not None)
     yield f"The results cover {plural(study['bars'], 'bar')} in {folds}{eligible}."
+    for name, every in run.manifest.get("sampled_every", {}).items():
+        yield (
+            f"The scores and holdings of {name} are saved and ranked only every {every:,} bars "
+            "(scorecard.max_scores). Its trades and returns are those of every bar."
+        )
     if "fill" in execution:
         delay = f", after a delay of {plural(execution['delay'], 'bar')}" * bool(execution["delay"])
         fill = _FILLS[execution["fill"]]

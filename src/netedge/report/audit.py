@@ -35,7 +35,7 @@ def _listed(findings: pl.DataFrame, most: int) -> Bullets:
 def audit_blocks(run: Run) -> Iterator[Block]:
     audit, findings = run.manifest["audit"], run.table("findings")
     if audit["cuts"]:
-        changed = findings["value"].null_count()
+        changed = findings.filter(pl.col("kind") != "level")["value"].null_count()
         features = f"{plural(audit['features'], 'feature')}, " * bool(audit["features"])
         yield Remark(
             f"Recomputed with the data cut off after {', '.join(audit['cuts'])}: who is eligible, "
@@ -56,8 +56,9 @@ def audit_blocks(run: Run) -> Iterator[Block]:
             [*texts, Column("ic", "rank cor-\nrelation", digits(3)), Column("t", "t")],
             "What comes closest to the future",
             f"{measured.height:,} imported series, or scores that rest on them, were compared with "
-            "the label and the returns that follow. A finding needs both a rank correlation beyond "
-            f"{IMPLAUSIBLE} and a t of {LEAST_T:g}.",
+            "the label and the returns that follow. A finding needs a rank correlation beyond "
+            f"{IMPLAUSIBLE}, a t of {LEAST_T:g}, and more skill than is credible for that many "
+            "symbols and that horizon, or a change that says more than the level.",
         )
     if findings.height:
         yield Heading("Faults")

@@ -1,26 +1,31 @@
 """What casts doubt on a result."""
 
+import textwrap
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
 import polars as pl
 
 from netedge.core.errors import listing
 from netedge.core.formats import percent, plural
+from netedge.core.progress import DOUBT
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, RELAXED_LIMITS
-from netedge.report.blocks import Block, Doubt, Doubts, Remark
+from netedge.report.assumptions import terms
+from netedge.report.blocks import Answer, Block, Doubt, Doubts, Remark
+from netedge.report.overview import answer
 from netedge.report.strategies import Strategy, by_strategy, once_per_run, ranked
-from netedge.report.verdict import question
 from netedge.store.run import Run
 
 _OTHER_CUTS = {"quantile", "min_score"}
-_IN_BRIEF = 3
+_SCREEN, _COLUMNS, _STRATEGIES = 30, 80, 4
+_AROUND = 12  # lines: the rest of the table, blank ones, a heading, and what to do next
 _ENOUGH_MONTHS = 6
 _ENOUGH_SYMBOLS = 3
 _EVENTS = {
     "ambiguous_bar": "the order of events within a bar was unknown, and the worse one was taken",
-    "reentry": "what a stop had sold was bought straight back",
+    "reentry": "what a stop had closed was opened again at once. To wait, set cooldown",
     NOT_NEUTRAL: "no weights of the symbols chosen were neutral, so the usual ones were held. "
     "Hold more symbols, or raise the caps",
     RELAXED_LIMITS: "its caps left no portfolio within the limits against the benchmark, so those "
@@ -29,33 +34,43 @@ _EVENTS = {
 
 
 def all_doubts(run: Run) -> Iterator[Block]:
-    """With the run's warnings, but for the one that a doubt repeats."""
+    """With the run's warnings, but for those that a doubt repeats."""
     found = doubts(run)
-    said = any("surviv" in doubt.text.lower() for doubt in found)
-    warnings = [Doubt(w) for w in run.manifest["warnings"] if not (said and "survivors" in w)]
+    warnings = [Doubt(text) for text in run.manifest["warnings"] if not text.startswith(DOUBT)]
     about_data = len(run.verdict.get("doubts", ()))
     yield Doubts([*found[:about_data], *warnings, *found[about_data:]])
 
 
 def main_doubts(run: Run) -> Iterator[Block]:
-    """Without the warnings, which a terminal has just shown."""
-    found = doubts(run)
-    yield Doubts(found[:_IN_BRIEF])
-    if rest := found[_IN_BRIEF:]:
-        yield Remark(f"--details has {len(rest)} more.")
+    """The first, and as many more as fit on the screen. A terminal has just shown the warnings."""
+    found, room = doubts(run), _SCREEN - _AROUND - min(len(ranked(run)), _STRATEGIES)
+    for block in (*answer(run), *terms(run)):
+        match block:
+            case Answer(text, outcome, reason):
+                room -= _lines(text) + _lines(f"{outcome}. {reason}")
+            case Remark(text):
+                room -= _lines(text)
+    shown = max(sum(lines <= room for lines in accumulate(map(_lines, found))), 1)
+    more = f" (--details has {len(found) - shown} more)" * (len(found) > shown)
+    yield Doubts(found[:shown], f"Doubts{more}")
+
+
+def _lines(said: str | Doubt) -> int:
+    width = _COLUMNS - len("- ") * isinstance(said, Doubt)
+    return len(textwrap.wrap(str(said), width, break_on_hyphens=False))
 
 
 @once_per_run
 def doubts(run: Run) -> list[Doubt]:
-    """About the data, then about the best strategy, then about the study as a whole."""
+    """Look-ahead, then about the data, the best strategy, and the study as a whole."""
     best = ranked(run)[0]
     stated = [*run.verdict.get("doubts", ()), *best.verdict.get("doubts", ())]
-    texts = [*_look_ahead(run), *_holdout(run), *fragilities(run, best)]
+    texts = [*_holdout(run), *fragilities(run, best)]
     texts += [*_rules_without_effect(run), *_ruins(run)]
     if any(map(has_survivors_only, run.manifest["inputs"])):
         stated = [one for one in stated if one["name"] != "survivors"]
         texts.insert(0, SURVIVORS_ONLY)
-    found = [Doubt(one["text"], one["cure"]) for one in stated]
+    found = [*map(Doubt, _look_ahead(run)), *(Doubt(one["text"], one["cure"]) for one in stated)]
     if run.has("sweep") and run.table("sweep").height > run.table("sweep")["cost_bps"].n_unique():
         text = "The top of a sweep is an in-sample choice, picked on the results that it shows."
         found.append(Doubt(text, "To choose out of sample, use tune."))
@@ -117,7 +132,7 @@ def _look_ahead(run: Run) -> Iterator[str]:
     for one in ranked(run) if run.manifest["kind"] != "audit" else ():
         for check in one.verdict["checks"]:
             if (check["name"], check["status"]) == ("look_ahead", "fail"):
-                yield f"{one.name}: {question(check)}"
+                yield f"Look-ahead in {one.name}. {check['text']}"
 
 
 def _holdout(run: Run) -> Iterator[str]:

@@ -70,7 +70,7 @@ def last_holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
     rows = by_strategy(run, "holdings").get(strategy.name)
     if rows is None or run.manifest["study"]["symbols"] < 2:
         return
-    last = rows["timestamp"][-1]
+    last, every = rows["timestamp"][-1], run.manifest.get("sampled_every", {}).get(strategy.name, 1)
     rows = rows.slice(rows["timestamp"].search_sorted(last))
     largest = rows.sort(-pl.col("weight").abs(), "symbol").head(most)
     yield Table(
@@ -79,7 +79,9 @@ def last_holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
         f"The portfolio of {moment(last)}",
         f"The last on record: {plural(rows.height, 'holding')}"
         + f", of which these are the {most} largest" * (rows.height > most)
-        + ".",
+        + "."
+        + f" They are recorded only every {every:,} bars, so later trades may be missing."
+        * (every > 1),
         wide=False,
     )
 

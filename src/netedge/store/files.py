@@ -18,7 +18,7 @@ from netedge.runtime.tasks import on_threads
 from netedge.store.manifest import FORMAT_VERSION, MANIFEST, checksums
 from netedge.store.run import CONFIG, CSV_TABLES
 
-_LIBRARIES = ("numpy", "polars", "bottleneck", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")
+_LIBRARIES = ("numpy", "polars", "scipy", "sklearn", "lightgbm", "cvxpy", "pydantic")
 _FORMULA = r"^([=+\-@\t\r])"
 
 

@@ -166,9 +166,8 @@ class TrialLog:
 
     def sample_of(self, entry: Entry) -> Sample:
         head, fingerprint = entry.manifest["record"], self._table(entry, "price_marks")
-        return Sample(
-            entry.manifest["simulated"], head["files"], fingerprint, head["start"], head["end"]
-        )
+        prices = entry.manifest["simulated"], head["files"], fingerprint
+        return Sample(*prices, head["start"], head["end"], head.get("columns", ()))
 
     def overlapping(self, sample: Sample) -> list[Entry]:
         """The runs on any prices whose dates overlap the sample's, oldest first."""

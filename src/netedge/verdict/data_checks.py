@@ -8,10 +8,11 @@ from netedge.backtest.benchmark import benchmark_name
 from netedge.backtest.result import Result
 from netedge.backtest.study import Study
 from netedge.core.arrays import Bools, Ints
-from netedge.core.progress import Warn
+from netedge.core.progress import DOUBT, Warn
 from netedge.data.panel import Panel
 from netedge.data.quality import PriceIssue
 from netedge.data.readers.names import names_the_future
+from netedge.verdict.doubts import data_doubts
 
 _SHOWN = 3
 
@@ -26,7 +27,7 @@ def check_data(study: Study, results: Sequence[Result], warn: Warn) -> None:
     for finding in findings:
         if not len(finding.bars):
             if not study.experiment.universe.complete:
-                warn(f"{finding.title}. {finding.advice}")
+                warn(DOUBT * bool(data_doubts(study)) + f"{finding.title}. {finding.advice}")
         elif finding.is_fault:
             cases = _cases(finding, panel)
             warn(f"{finding.title}: {_listed(cases, len(finding.bars))}. See bt check.")

@@ -67,14 +67,17 @@ def ranks(result: Result) -> Check:
     if not has_cross_section(simulation):
         return Check("ranks", "not applicable", None, _USUAL_T, "Too few symbols to rank.")
     if math.isnan(t := _metric("ic_t", result.performance)):
-        return Check("ranks", "not applicable", None, _USUAL_T, "It has no IC.")
+        return Check(
+            "ranks", "not applicable", None, _USUAL_T, "It has no scores that rank the symbols."
+        )
     test = CosineTest.of(simulation.ic[0], overlap(simulation.decisions, study.purge))
     odds = "too few labels that do not overlap to test it"
     if not math.isnan(test.p_value):
         odds = f"p {p_text(test.p_value)}"
     text = (
-        f"Mean IC {number(test.mean, 3)} over "
-        f"{plural(study.experiment.label.horizon or 1, 'bar')}, with {odds}."
+        f"Their rank correlation with the return of the next "
+        f"{plural(study.experiment.label.horizon or 1, 'bar')} averages {number(test.mean, 3)}, "
+        f"with {odds}."
     )
     status = status_of(passes=t > 0 and test.p_value <= SIGNIFICANCE, fails=t <= 0)
     return Check("ranks", status, t, _USUAL_T, text)
@@ -125,7 +128,7 @@ def without_best_year(result: Result) -> Check:
     performance, year = result.performance, result.performance.periods_per_year
     residual = performance.residual[0]
     if math.isnan(_metric("residual_sharpe", performance)):
-        return _undefined("best_year", 0.0, "It has no residual Sharpe.")
+        return _undefined("best_year", 0.0, "It has no edge.")
     times = result.simulation.study.panel.timestamps[result.simulation.bars]
     years = times.astype("datetime64[Y]").astype(np.int64) + 1970
     starts = np.flatnonzero(np.diff(years, prepend=0))
@@ -133,8 +136,8 @@ def without_best_year(result: Result) -> Check:
     if len(rest := residual[years != best]) < year / 2:
         return _undefined("best_year", 0.0, f"Under half a year is left without {best}.")
     if math.isnan(sharpe := float(returns.sharpe(rest, year))):
-        return _undefined("best_year", 0.0, f"It has no residual Sharpe without {best}.")
-    text = f"Residual Sharpe {number(sharpe)} without {best}."
+        return _undefined("best_year", 0.0, f"It has no edge without {best}.")
+    text = f"Without {best}, its Sharpe ratio after hedging the benchmark is {number(sharpe)}."
     return Check("best_year", "pass" if sharpe > 0 else "fail", sharpe, 0.0, text)
 
 
@@ -142,20 +145,23 @@ def every_path(paths: pl.DataFrame | None) -> Iterator[Check]:
     if paths is None:
         return
     if np.isnan(sharpes := paths["residual_sharpe"].to_numpy()).any():
-        yield _undefined("paths", 0.0, "Some paths have no residual Sharpe.")
+        yield _undefined("paths", 0.0, "Some paths have no edge.")
         return
     worst, middle = float(sharpes.min()), float(np.median(sharpes))
     text = (
-        f"Residual Sharpe {number(worst)} on the worst of {len(sharpes)} paths, and "
-        f"{number(middle)} at the median."
+        f"After hedging the benchmark, its Sharpe ratio is {number(worst)} on the worst of "
+        f"{len(sharpes)} paths, and {number(middle)} at the median."
     )
     yield Check("paths", status_of(passes=worst > 0, fails=middle <= 0), worst, 0.0, text)
 
 
 def number_of_tries(dsr: float | None, n_trials: int) -> Check:
     if dsr is None:
-        return _undefined("tries", CONFIDENCE, "It has no residual Sharpe to deflate.")
-    text = f"It is {beside(dsr, CONFIDENCE, 3)} after {plural(n_trials, 'trial')}."
+        return _undefined("tries", CONFIDENCE, "It has no edge to deflate.")
+    text = (
+        f"It is {beside(dsr, CONFIDENCE, 3)} after {plural(n_trials, 'trial')}, on a scale of 0 to "
+        f"1 where {CONFIDENCE} is high."
+    )
     return Check(
         "tries", status_of(passes=dsr >= CONFIDENCE, fails=dsr < 0.5), dsr, CONFIDENCE, text
     )

@@ -29,10 +29,7 @@ RISK_FREE, DELISTING_RETURN, BORROW_BPS = 0.04, -0.3, 50.0
 
 _MANY_SYMBOLS = 10
 _BY_CHANCE = 1e-4
-_ADD_THE_REST = (
-    "Use data that includes the symbols that closed or failed. If none is missing, set "
-    "universe.complete: true."
-)
+_ADD_THE_REST = "Add those that closed or failed; if none did, set universe.complete: true."
 _LEVERED = 1.001
 _MOST_OF_THE_EDGE = 2 / 3
 _NEARLY_ALL = 0.8  # of the screened features: to read more of them is no choice

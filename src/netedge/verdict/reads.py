@@ -17,9 +17,13 @@ def expressions_of(result: Result) -> list[Node]:
     study, segments = result.simulation.study, result.schedule.segments
     scores = [signal.node for signal in signals_of(result) if isinstance(signal, Computed)]
     sides = (n for one in segments for n in side_expressions(study, one.variants[0]))
+    return list(dict.fromkeys([*scores, *sides, *asked_by(result)]))
+
+
+def asked_by(result: Result) -> list[Node]:
+    """What its rules in Python asked for as they ran."""
     windows = (window for one in result.with_members for window in one.simulation.windows)
-    asked = (node for window in windows for node in window.expressions_read)
-    return list(dict.fromkeys([*scores, *sides, *asked]))
+    return [node for window in windows for node in window.expressions_read]
 
 
 def nodes_of(result: Result) -> list[Node]:

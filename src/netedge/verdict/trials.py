@@ -210,6 +210,7 @@ class TrialHistory:
             "files": sample.files,
             "start": sample.start,
             "end": sample.end,
+            "columns": sample.columns,
             "prior_trials": self.prior_trials,
             "trials": content_key(rows.columns, rows["trial"].to_list(), rows["grid"].to_list()),
             "price_marks": content_key(sample.fingerprint["mark"].to_numpy().tobytes().hex()),

@@ -125,9 +125,8 @@ def trade_off(simulation: Simulation) -> str | None:
     mine, theirs = growth.cagr(simulation.periods_per_year)
     price = "That cost return" if mine < theirs else "That cost no return"
     return (
-        f"It took less risk than the benchmark: volatility of {risk[0]} against {risk[1]}, and a "
-        f"deepest drawdown of {depth[0]} against {depth[1]}. {price}: it grew {percent(mine)} a "
-        f"year against {percent(theirs)}."
+        f"It took less risk than the benchmark: volatility {risk[0]} against {risk[1]}, drawdown "
+        f"{depth[0]} against {depth[1]}. {price}: {percent(mine)} a year against {percent(theirs)}."
     )
 
 
@@ -144,7 +143,7 @@ def offsets(case: Case) -> dict[str, Any] | None:
 
 
 def edge_is(simulation: Simulation) -> str:
-    said = "The edge is the Sharpe ratio of net returns above cash, less their exposure to the"
+    said = "The edge is the net Sharpe ratio that is left after hedging the"
     is_cash = simulation.study.inputs.benchmark_is_cash
     if not (factors := Hedge.of(simulation).factors):
         if is_cash:

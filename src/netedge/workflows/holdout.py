@@ -43,7 +43,7 @@ def holdout(config: Config, strategy: str | None, options: Options) -> Run:
         runner = Runner(study, resources)
         results = backtest(runner, [name])
         with progress.stage("judging"):
-            findings = quick_findings(study, results, progress.warn)
+            findings = quick_findings(study, results, progress.doubt)
             judged = judge_results(runner, [study], results, findings, options, thorough=True)
             judged.tables["looks"] = looks = _looks(judged.history)
             judged.facts["holdout"] = _facts(judged.history, name, looks.height)

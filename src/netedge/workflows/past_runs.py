@@ -29,7 +29,9 @@ def past_trials(folder: RunsFolder, warn: Warn) -> list[dict[str, Any]]:
     """The trials that a repeat of the latest run would count; then likewise for the runs left."""
     log, groups = TrialLog(folder, warn), []
     listed: set[str] = set()
-    for entry in reversed(log.entries):
+    # A screening goes with the backtests that count it, if there are any.
+    entries = sorted(log.entries, key=lambda entry: entry.manifest["kind"] != "factors")
+    for entry in reversed(entries):
         if entry.id in listed:
             continue
         sharing = log.sharing(sample := log.sample_of(entry))

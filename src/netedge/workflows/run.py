@@ -57,7 +57,7 @@ def run(config: Config, options: Options) -> Run:
         runner = Runner(paths[0], resources)
         results = backtest(runner)
         with progress.stage("judging"):
-            findings = quick_findings(runner.study, results, progress.warn)
+            findings = quick_findings(runner.study, results, progress.doubt)
             judged = judge_results(runner, paths, results, findings, options)
     return judged.published("run", study.experiment.written_out(), options)
 
@@ -109,6 +109,8 @@ def judge_results(
     if len(paths) > 1:
         tables["path_folds"] = path_folds_table(paths)
     check_data(study, results, runner.progress.warn)
+    sampled = {r.name: every for r in results if (every := r.simulation.sampled_every) > 1}
+    facts |= {"sampled_every": sampled}
     return Judged(tables, study_facts(study) | facts, verdict, history)
 
 

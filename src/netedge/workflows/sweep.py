@@ -8,7 +8,7 @@ import polars as pl
 
 from netedge.analytics.edge import EDGE_ROW
 from netedge.analytics.summary import MOMENTS, with_verdict_columns
-from netedge.analytics.tables import choice_columns, folds_table, stacked
+from netedge.analytics.tables import benchmark_table, choice_columns, folds_table, stacked
 from netedge.backtest.paths import path_studies, paths_table
 from netedge.backtest.prepare import prepare, read_inputs
 from netedge.backtest.runner import Resources, Runner
@@ -130,6 +130,8 @@ def sweep(
     costs = pl.DataFrame(choice_columns([choice for choice, _ in swept.levels])).drop(BPS)
     overfitting = overfitting.hstack([column[overfitting["level"]] for column in costs])
     judged |= {"folds": folds, "overfitting": overfitting.drop("level"), **input_tables(base)}
+    if len(swept.studies) == 1:  # or else each may have other dates, or another benchmark
+        judged["benchmark"] = benchmark_table(verdicts[0].case.result.simulation)
     facts |= {"sweep": {"grid": swept.values, "where": where}, **recorded}
     return publish("sweep", settings, judged, facts, options, {"verdict": verdict})
 
@@ -172,7 +174,7 @@ def _best_cases(
             runner,
             result,
             cost_model,
-            quick_findings(runner.study, [result], runner.progress.warn),
+            quick_findings(runner.study, [result], runner.progress.doubt),
             paths_table(runner, paths, result, strategy, cost_model),
             settings=grid.studies[number][0] | choice | grid.levels[grid.judged_level][0],
             row=places[0],

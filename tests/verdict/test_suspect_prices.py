@@ -21,7 +21,7 @@ def test_limit_orders_that_fill_only_at_bad_lows(fall):
     strategy = {"entry": "close > 0", "portfolio": {"limit": "close * 0.85", "max_hold": 1}}
     verdict = verdict_on(grids, strategy, portfolio={})
     assert doubted(verdict) == ["bad_prices"]
-    assert "without those, it returns 0.0% in all" in verdict["headline"]
+    assert "without those, it returns about 0.0% in all" in verdict["headline"]
 
 
 def test_a_target_that_is_reached_only_at_bad_highs():
@@ -45,5 +45,5 @@ def test_one_bad_open_is_the_first_thing_said(held, who):
     grids["open"][1, 1] = grids["low"][1, 1] = grids["open"][1, 1] / 100
     said = result().verdict["strategies"][0]["headline"]
     assert said.startswith("These figures rest on prices that look like faults (S01 on 2020-01-02)")
-    mended = float(said.split(f"without those, {who} returns ")[1].split("%")[0])
+    mended = float(said.split(f"without those, {who} returns about ")[1].split("%")[0])
     assert mended == pytest.approx(100 * ((1 + own).product() - 1), abs=2)

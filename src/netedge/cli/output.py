@@ -56,11 +56,13 @@ def print_run(run: Run, *, as_json: bool, details: bool = False) -> None:
         return
     from netedge.report.contents import contents
     from netedge.report.next_steps import next_steps
+    from netedge.report.terminal import within_a_screen
 
-    print_blocks(contents(run, details=details))
+    blocks, steps = contents(run, details=details), list(next_steps(run, details=details))
+    print_blocks(blocks if details else within_a_screen(blocks, taken=2 + len(steps)))
     print_saved(run.path)
     console = Console(highlight=False)
-    for place, (command, purpose) in enumerate(next_steps(run, details=details)):
+    for place, (command, purpose) in enumerate(steps):
         print_note("      " if place else "Next: ", "bold", f"{command}  # {purpose}", console)
 
 

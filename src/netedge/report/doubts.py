@@ -1,8 +1,6 @@
 """What casts doubt on a result."""
 
-import textwrap
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import Any
 
 import polars as pl
@@ -12,15 +10,11 @@ from netedge.core.formats import percent, plural
 from netedge.core.progress import DOUBT
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, RELAXED_LIMITS
-from netedge.report.assumptions import terms
-from netedge.report.blocks import Answer, Block, Doubt, Doubts, Remark
-from netedge.report.overview import answer
+from netedge.report.blocks import Block, Doubt, Doubts
 from netedge.report.strategies import Strategy, by_strategy, once_per_run, ranked
 from netedge.store.run import Run
 
 _OTHER_CUTS = {"quantile", "min_score"}
-_SCREEN, _COLUMNS, _STRATEGIES = 30, 80, 4
-_AROUND = 12  # lines: the rest of the table, blank ones, a heading, and what to do next
 _ENOUGH_MONTHS = 6
 _ENOUGH_SYMBOLS = 3
 _EVENTS = {
@@ -42,22 +36,8 @@ def all_doubts(run: Run) -> Iterator[Block]:
 
 
 def main_doubts(run: Run) -> Iterator[Block]:
-    """The first, and as many more as fit on the screen. A terminal has just shown the warnings."""
-    found, room = doubts(run), _SCREEN - _AROUND - min(len(ranked(run)), _STRATEGIES)
-    for block in (*answer(run), *terms(run)):
-        match block:
-            case Answer(text, outcome, reason):
-                room -= _lines(text) + _lines(f"{outcome}. {reason}")
-            case Remark(text):
-                room -= _lines(text)
-    shown = max(sum(lines <= room for lines in accumulate(map(_lines, found))), 1)
-    more = f" (--details has {len(found) - shown} more)" * (len(found) > shown)
-    yield Doubts(found[:shown], f"Doubts{more}")
-
-
-def _lines(said: str | Doubt) -> int:
-    width = _COLUMNS - len("- ") * isinstance(said, Doubt)
-    return len(textwrap.wrap(str(said), width, break_on_hyphens=False))
+    """Without the warnings, which a terminal has just shown."""
+    yield Doubts(doubts(run))
 
 
 @once_per_run

@@ -1,7 +1,8 @@
 """Blocks drawn with Rich. Everything goes in as `Text`, so a user's name is never markup."""
 
+import io
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import rich.table
 from rich import box
@@ -10,11 +11,12 @@ from rich.console import Console
 from rich.text import Text
 
 from netedge.core.formats import Column, printable
-from netedge.report.blocks import Answer, Block, Bullets, Heading, Remark, Table, as_text
+from netedge.report.blocks import Answer, Block, Bullets, Doubts, Heading, Remark, Table, as_text
 
 _PROSE = 100  # longer lines are hard to read, however wide the terminal
 _FOLDED_WIDTH = 12
 _GAP = 2
+_SCREEN, _COLUMNS, _MOST_DOUBTS = 30, 80, 3
 _OUTCOMES = {
     "pass": "green",
     "fail": "red",
@@ -58,6 +60,25 @@ def draw(blocks: Iterable[Block], console: Console) -> None:
                     if index:
                         console.print()
                     console.print(_table(part, console.width), crop=False)
+
+
+def within_a_screen(blocks: Sequence[Block], taken: int) -> list[Block]:
+    """With the first doubt, and as many more as fit. `taken` lines are printed after these."""
+
+    def with_doubts(count: int) -> list[Block]:
+        return [
+            Doubts(one.items[:count], f"{one.title} (--details has {more} more)")
+            if isinstance(one, Doubts) and (more := len(one.items) - count) > 0
+            else one
+            for one in blocks
+        ]
+
+    most = max((len(one.items) for one in blocks if isinstance(one, Doubts)), default=0)
+    for count in range(min(most, _MOST_DOUBTS), 1, -1):
+        draw(shown := with_doubts(count), Console(file=(text := io.StringIO()), width=_COLUMNS))
+        if text.getvalue().count("\n") + taken <= _SCREEN:
+            return shown
+    return with_doubts(1)
 
 
 def _least(part: list[_Cells]) -> int:

@@ -90,7 +90,7 @@ def owed_to_faults(case: Case) -> str | None:
         if abs(shown - mended) > max(_POINTS * (1 + totals.min()), _SHARE * np.abs(totals).min()):
             return (
                 f"These figures rest on prices that look like faults ({suspect.named}): without "
-                f"those, {who} returns {percent(mended)} in all, in place of {percent(shown)}."
+                f"those, {who} returns about {percent(mended)} in all, not {percent(shown)}."
             )
     return None
 
@@ -125,7 +125,7 @@ def trade_off(simulation: Simulation) -> str | None:
     mine, theirs = growth.cagr(simulation.periods_per_year)
     price = "That cost return" if mine < theirs else "That cost no return"
     return (
-        f"It took less risk than the benchmark: volatility {risk[0]} against {risk[1]}, drawdown "
+        f"It was less volatile than the benchmark, {risk[0]} against {risk[1]}, with a drawdown of "
         f"{depth[0]} against {depth[1]}. {price}: {percent(mine)} a year against {percent(theirs)}."
     )
 

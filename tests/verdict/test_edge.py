@@ -82,7 +82,7 @@ def test_fixed_weights_can_pass_and_lower_risk_is_set_against_its_price():
     weights = saved(long_table(weight=np.tile([0.0, 0.0, 1.0], (BARS, 1))))
     verdict = verdict_on({"close": closes(returns)}, {"weights": weights}, portfolio={})
     assert verdict["outcome"] == "pass"
-    assert f"volatility of {returns[2:, 2].std() * 252**0.5:.1%}" in verdict["trade_off"]
+    assert f"benchmark, {returns[2:, 2].std() * 252**0.5:.1%} against" in verdict["trade_off"]
 
 
 @pytest.mark.parametrize("bars_a_row", [1, 5])

@@ -76,7 +76,7 @@ def test_a_few_labels_are_no_evidence_of_ranking():
     check = checks_of(result)["ranks"]
     assert check["value"] > 2
     assert check["status"] == "not enough evidence"
-    assert "over 200 bars" in check["text"]
+    assert "the next 200 bars" in check["text"]
 
 
 def test_a_figure_just_short_does_not_read_as_its_limit():

@@ -36,7 +36,7 @@ class Traded:
         shares = np.zeros(study.panel.close.shape)
         np.add.at(shares, (bars, symbols), fills["shares"][kept])
         equity = self.simulation.log("statements")["equity"][rows - market.first, None]
-        values = (shares.cumsum(axis=0) * np.nan_to_num(study.panel.last_value()))[rows]
+        values = (shares.cumsum(axis=0) * np.nan_to_num(study.panel.last_value))[rows]
         self.rows, self.after = rows - market.first, (values / equity).round(14)
         self.before, cells = self.after.copy(), (np.searchsorted(rows, bars), symbols)
         self.before[cells], self.after[cells] = (

@@ -69,7 +69,7 @@ def _until_next_fill(simulation: Simulation) -> Floats:
         first, stop = np.searchsorted(simulation.decisions, [window.start, window.stop])
         bars = simulation.decisions[first:stop]
         bars = bars[market.later(bars, execution.delay) <= market.last_order_bar]
-        rows, values = market.later(bars, execution.bars_to_fill) - window.start, panel.last_value()
+        rows, values = market.later(bars, execution.bars_to_fill) - window.start, panel.last_value
         prices = values[np.append(rows, -1)]
         if execution.fill == "next_open":
             opens = panel.fields["open"][rows]

@@ -109,6 +109,7 @@ class Panel:
     def is_daily(self) -> bool:
         return not self.intraday and bool(self.spacing < 4 * DAY)
 
+    @cached_property
     def last_value(self) -> Floats:
         """(bars, symbols) the latest close, after an ending with its delisting return."""
         value = forward_fill(self.close, self.priced)

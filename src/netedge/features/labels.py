@@ -20,7 +20,7 @@ def forward_returns(
     Where prices stop on the way it runs to the last one. It is missing where it would resolve
     after the panel's last bar.
     """
-    values, resolved = panel.last_value(), bars + delay + horizon < panel.n_bars
+    values, resolved = panel.last_value, bars + delay + horizon < panel.n_bars
 
     def price(rows: Ints) -> Floats:
         if not at_open:

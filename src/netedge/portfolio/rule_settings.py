@@ -93,7 +93,8 @@ class RuleSettings(StopKeys):
     @property
     def most_exposure(self) -> float:
         """The gross exposure that it may ask for."""
-        return max(getattr(self, "gross", 1.0), getattr(self, "max_leverage", None) or 0)
+        keys = vars(self)  # Pydantic is slow to say that an attribute is missing
+        return float(max(keys.get("gross", 1.0), keys.get("max_leverage") or 0))
 
     def expressions(self) -> Iterator[tuple[str, str]]:
         """The keys whose values are expressions, and their text."""

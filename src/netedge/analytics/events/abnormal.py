@@ -56,7 +56,7 @@ def _returns(panel: Panel, longest: int) -> tuple[Floats, Ints]:
 
     The move across a halt lands on the bar that ends it, unless the halt outlasts a whole window.
     """
-    value, has_price = panel.last_value(), panel.priced.copy()
+    value, has_price = panel.last_value, panel.priced.copy()
     delisted = np.flatnonzero(panel.ended & ~np.isnan(panel.delisting_return))
     has_price[panel.last_priced[delisted] + 1, delisted] = True
     since = np.full(value.shape, -1)
@@ -75,7 +75,7 @@ def _normal(dataset: Dataset, returns: Floats, since: Ints, against: str) -> Flo
         bars = spanned.sum(axis=0, where=~np.isnan(returns))
         return divide(np.nansum(returns, axis=0), bars.astype(float)) * spanned
     if against in MODELS and inputs.benchmark is not None:
-        level = dataset.panel.last_value()[:, inputs.benchmark]
+        level = dataset.panel.last_value[:, inputs.benchmark]
         return divide(level[:, None], level[since]) - 1
     if against == BETA and inputs.benchmark_is_cash:
         message = "nothing has a beta to cash. Choose another model, or another data.benchmark."
@@ -101,7 +101,7 @@ def _normal(dataset: Dataset, returns: Floats, since: Ints, against: str) -> Flo
 def _level_of_mix(dataset: Dataset) -> Floats:
     """(bars,) the benchmark's value, if it is brought back to its weights at every close."""
     panel = dataset.panel
-    weights, value = dataset.benchmark_weights(np.arange(panel.n_bars - 1)), panel.last_value()
+    weights, value = dataset.benchmark_weights(np.arange(panel.n_bars - 1)), panel.last_value
     cash = dataset.inputs.risk_free[1:] / periods_per_year(panel)
     above_cash = np.nan_to_num(divide(value[1:], value[:-1]) - 1 - cash[:, None])
     growth = 1 + cash + (weights * above_cash).sum(axis=1)

@@ -127,3 +127,15 @@ def test_a_sweep_warns_of_suspect_prices_as_a_run_does():
     close[50:, 0] /= 2
     config = config_of(long_table(close=close), {"equal": {"portfolio": {"rule": "all"}}})
     assert "held by equal: S00" in bt("sweep", write_config(config)).said
+
+
+def test_a_sweep_reads_the_columns_that_only_its_grid_needs():
+    close = random_closes(0, 60, 4)
+    prices = long_table(close=close, open=close, high=1.1 * close, low=0.9 * close, size=1 / close)
+
+    def settings(score, **portfolio):
+        return config_of(prices, {"s": {"score": score}}, portfolio={"n": 1, **portfolio})
+
+    (row,) = swept(settings("close"), {"score": ["size"], "portfolio.stop_loss": [0.05]}).to_dicts()
+    alone = run(load_config(settings("size", stop_loss=0.05)), Options(use_cache=False))
+    assert row["sharpe_net"] == pytest.approx(alone.table("summary")["sharpe_net"][0])

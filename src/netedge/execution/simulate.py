@@ -25,7 +25,7 @@ from netedge.execution.terms import TERMS
 from netedge.features.node import Node
 from netedge.portfolio.answers import Entries, OrderTerms, Sides, Weights
 from netedge.portfolio.python_rule import PythonRule
-from netedge.portfolio.rule import Book, Decisions, Events, Forecast, Rule
+from netedge.portfolio.rule import Book, Decisions, Forecast, Rule, RuleEvents
 
 _PLACERS: dict[type, Any] = {Weights: WeightPlacer, Sides: SidePlacer, Entries: EntryPlacer}
 
@@ -53,7 +53,7 @@ class Traded:
     """(variants, bars) each: `SERIES`, and the cost terms that are in use."""
     loops: Sequence[Loop]
     """One for each variant, as it stood at the end."""
-    events: Sequence[Events]
+    events: Sequence[RuleEvents]
     """The rules' own, for all the levels that were traded together."""
     forecasts: Sequence[Forecast]
     expressions_read: Sequence[Node] = ()
@@ -164,7 +164,7 @@ class Accounts:
         return levels
 
     @property
-    def rule_events(self) -> list[Events]:
+    def rule_events(self) -> list[RuleEvents]:
         return [events for rule in self._rules for events in rule.events]
 
     def _hand_to(self, placer: Placer, bar: int, n_variants: int) -> None:

@@ -10,7 +10,7 @@ from netedge.core.errors import InputError
 from netedge.core.settings import Settings
 from netedge.features.expression import names_in
 from netedge.portfolio.answers import Entries
-from netedge.portfolio.rule import LACKED_DATA, Book, Decisions, Events, Rule
+from netedge.portfolio.rule import LACKED_DATA, Book, Decisions, Rule, RuleEvents
 from netedge.portfolio.rule_settings import GrossKeys, RuleSettings
 from netedge.portfolio.stops import Positive
 
@@ -85,7 +85,7 @@ class EntriesAndExits(Rule[EntrySettings]):
         for key in decisions.values.keys() & {"size", "limit", "stop_entry"}:
             lacks = ((enters != 0) & ~(decisions.values[key] >= 0) & decisions.eligible).any(axis=2)
             variant, decision = np.nonzero(np.broadcast_to(lacks, shape[:2]))
-            self.events.append(Events(LACKED_DATA, variant, decisions.bars[decision]))
+            self.events.append(RuleEvents(LACKED_DATA, variant, decisions.bars[decision]))
             enters = enters * (decisions.values[key] > 0)
 
         slots = self.optional("n")

@@ -72,7 +72,7 @@ class Book:
 
 
 @dataclass(frozen=True, eq=False)
-class Events:
+class RuleEvents:
     """Decisions of one kind that a reader of the results should know of."""
 
     kind: str
@@ -131,7 +131,7 @@ class Rule[Keys: RuleSettings](ABC):
         """Variants of one batch differ only in keys that are numbers."""
         self.variants = variants
         self.context = context
-        self.events: list[Events] = []
+        self.events: list[RuleEvents] = []
         self.forecasts: list[Forecast] = []
         self.expressions_read: list[Node] = []
         """Those that it asked for as it ran, which its settings do not show."""

@@ -26,8 +26,8 @@ from netedge.portfolio.rule import (
     Book,
     Context,
     Decisions,
-    Events,
     Rule,
+    RuleEvents,
 )
 from netedge.portfolio.rule_settings import RuleSettings, ScheduleKeys
 from netedge.portfolio.stops import PRICE_STOPS
@@ -191,11 +191,11 @@ class TargetRule[Keys: TargetSettings](Rule[Keys]):
         passed_over = np.asarray((~usable & ~np.isnan(decisions.scores)).any(axis=2))
         variant, decision = np.nonzero(decisions.by_variant(passed_over))
         if variant.size:
-            self.events.append(Events(LACKED_DATA, variant, decisions.bars[decision]))
+            self.events.append(RuleEvents(LACKED_DATA, variant, decisions.bars[decision]))
         return replace(decisions, scores=np.where(usable, decisions.scores, np.nan))
 
     def note(self, kind: str, variant: int, bar: int) -> None:
-        self.events.append(Events(kind, np.array([variant]), np.array([bar])))
+        self.events.append(RuleEvents(kind, np.array([variant]), np.array([bar])))
 
     def _controlled(self, targets: Floats, caps: Caps, decisions: Decisions) -> Floats:
         alone = np.isnan(targets)

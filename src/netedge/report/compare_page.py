@@ -12,7 +12,7 @@ from netedge.report.compare import Comparison, causes, opening, results
 from netedge.report.html.page import page
 from netedge.report.overview import HEADLINE
 from netedge.report.performance import PERCENT
-from netedge.report.strategies import Strategy, benchmark_line, curve, points, ranked, times
+from netedge.report.strategies import StrategyView, benchmark_line, curve, points, ranked, times
 from netedge.store.run import Run
 
 _PAGE_ROWS = 1000
@@ -30,7 +30,7 @@ def comparison_page(comparison: Comparison) -> bytes:
     return page("Two runs compared", names, sections, footer)
 
 
-def _sharpe(strategy: Strategy) -> float:
+def _sharpe(strategy: StrategyView) -> float:
     return float(strategy.figures["sharpe_net"] or 0)
 
 

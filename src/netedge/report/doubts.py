@@ -11,7 +11,7 @@ from netedge.core.progress import DOUBT
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
 from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, RELAXED_LIMITS
 from netedge.report.blocks import Block, Doubt, Doubts
-from netedge.report.strategies import Strategy, by_strategy, once_per_run, ranked
+from netedge.report.strategies import StrategyView, by_strategy, once_per_run, ranked
 from netedge.store.run import Run
 
 _OTHER_CUTS = {"quantile", "min_score"}
@@ -57,7 +57,7 @@ def doubts(run: Run) -> list[Doubt]:
     return list(dict.fromkeys([*found, *map(Doubt, texts)]))
 
 
-def fragilities(run: Run, strategy: Strategy) -> Iterator[str]:
+def fragilities(run: Run, strategy: StrategyView) -> Iterator[str]:
     """What a strategy's result hangs on, where that changes the story."""
     if (events := by_strategy(run, "events").get(strategy.name)) is not None:
         counts = dict(events["event"].value_counts().iter_rows())
@@ -74,7 +74,7 @@ def fragilities(run: Run, strategy: Strategy) -> Iterator[str]:
         yield from _without_best_symbol(run, strategy)
 
 
-def _without_best_month(run: Run, strategy: Strategy) -> Iterator[str]:
+def _without_best_month(run: Run, strategy: StrategyView) -> Iterator[str]:
     periods = by_strategy(run, "period_returns").get(strategy.name)
     if periods is None or (months := periods.drop_nulls()).height < _ENOUGH_MONTHS:
         return
@@ -95,7 +95,7 @@ def _without_best_month(run: Run, strategy: Strategy) -> Iterator[str]:
         yield f"{without}, and falls behind the benchmark's {percent(left_to_beat)}."
 
 
-def _without_best_symbol(run: Run, strategy: Strategy) -> Iterator[str]:
+def _without_best_symbol(run: Run, strategy: StrategyView) -> Iterator[str]:
     symbols = by_strategy(run, "symbol_profits").get(strategy.name)
     if symbols is None or symbols.height < _ENOUGH_SYMBOLS:
         return

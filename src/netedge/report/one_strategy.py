@@ -7,14 +7,14 @@ from netedge.report import performance, trading
 from netedge.report.blocks import Block, Doubt, Doubts, Table, Tabs
 from netedge.report.doubts import fragilities
 from netedge.report.overview import COSTS, leaders, tiles
-from netedge.report.strategies import Strategy, ranked
+from netedge.report.strategies import StrategyView, ranked
 from netedge.report.verdict import deciding_questions
 from netedge.store.run import Run
 
 _FACTSHEET_STRATEGIES, _FACTSHEET_YEARS = 6, 10
 
 
-def _opening(run: Run, strategy: Strategy) -> Iterator[Block]:
+def _opening(run: Run, strategy: StrategyView) -> Iterator[Block]:
     """Of an only strategy, the overview has just shown it."""
     if len(ranked(run)) > 1:
         yield tiles(run, strategy)
@@ -22,7 +22,7 @@ def _opening(run: Run, strategy: Strategy) -> Iterator[Block]:
         yield performance.growth(run, strategy.name)
 
 
-_PARTS: tuple[Callable[[Run, Strategy], Iterable[Block]], ...] = (
+_PARTS: tuple[Callable[[Run, StrategyView], Iterable[Block]], ...] = (
     _opening,
     performance.account,
     performance.drawdowns,

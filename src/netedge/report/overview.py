@@ -9,7 +9,7 @@ from netedge.core import formats as fmt
 from netedge.core.errors import listing
 from netedge.core.formats import Column, number, percent, plural, setting
 from netedge.report.blocks import Answer, Block, Remark, Table, Tile, Tiles
-from netedge.report.strategies import Strategy, benchmark_figures, ranked, standings
+from netedge.report.strategies import StrategyView, benchmark_figures, ranked, standings
 from netedge.report.verdict import headline
 from netedge.store.run import Run
 
@@ -39,13 +39,13 @@ def answer(run: Run) -> Iterator[Block]:
     yield Answer(f"{cost}: {described(best)}, {_earned(run, best)}.", best.outcome, reason)
 
 
-def described(strategy: Strategy) -> str:
+def described(strategy: StrategyView) -> str:
     """Its name, and in a sweep the settings of its best row."""
     chosen = _settings(strategy, of_costs=False)
     return strategy.name + f" ({', '.join(chosen)})" * bool(chosen)
 
 
-def _settings(strategy: Strategy, *, of_costs: bool) -> list[str]:
+def _settings(strategy: StrategyView, *, of_costs: bool) -> list[str]:
     return [
         f"{short_key(key)} {setting(value)}"
         for key, value in (strategy.verdict["settings"] or {}).items()
@@ -68,7 +68,7 @@ def is_under_a_year(run: Run) -> bool:
     return bool(run.manifest["study"]["bars"] < 0.95 * year) and not run.has("sweep")
 
 
-def _earned(run: Run, strategy: Strategy) -> str:
+def _earned(run: Run, strategy: StrategyView) -> str:
     own, benchmark = strategy.figures, benchmark_figures(run)
     if own["max_drawdown_net"] == -1:
         return "which lost everything"
@@ -92,7 +92,7 @@ def headline_columns(run: Run) -> list[Column]:
     return [total, *HEADLINE[1:]] if is_under_a_year(run) else [*HEADLINE]
 
 
-def tiles(run: Run, strategy: Strategy) -> Tiles:
+def tiles(run: Run, strategy: StrategyView) -> Tiles:
     own, benchmark = strategy.figures, benchmark_figures(run)
     labels = {"sharpe_net": "Sharpe ratio", "max_drawdown_net": "Deepest drawdown"}
     items = [

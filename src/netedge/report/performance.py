@@ -13,7 +13,7 @@ from netedge.report.blocks import Block, Table
 from netedge.report.charts import Axis, Chart
 from netedge.report.strategies import (
     Curve,
-    Strategy,
+    StrategyView,
     benchmark_label,
     benchmark_line,
     by_strategy,
@@ -69,7 +69,7 @@ def best_growth(run: Run) -> Iterator[Block]:
     yield growth(run, ranked(run)[0].name)
 
 
-def drawdowns(run: Run, strategy: Strategy, most: int = 5) -> Iterator[Block]:
+def drawdowns(run: Run, strategy: StrategyView, most: int = 5) -> Iterator[Block]:
     depth, when = curve(run, strategy.name).drawdown, run.table("benchmark")["timestamp"]
     if not (deepest := _deepest(depth, most)):
         return
@@ -109,12 +109,12 @@ def _deepest(depth: Floats, most: int) -> list[tuple[int, int, int]]:
     return [(start - 1, start + int(depth[start:end].argmin()), end) for start, end in spans]
 
 
-def _years(run: Run, strategy: Strategy) -> pl.DataFrame:
+def _years(run: Run, strategy: StrategyView) -> pl.DataFrame:
     periods = by_strategy(run, "period_returns")[strategy.name]
     return periods.filter(periods["month"].is_null())
 
 
-def monthly_returns(run: Run, strategy: Strategy, latest: int | None = None) -> Iterator[Block]:
+def monthly_returns(run: Run, strategy: StrategyView, latest: int | None = None) -> Iterator[Block]:
     years, periods = _years(run, strategy), by_strategy(run, "period_returns")[strategy.name]
     months = periods.filter(periods["month"].is_not_null())
     net, names = months["net"].to_numpy(), calendar.month_abbr[1:]
@@ -140,7 +140,7 @@ def monthly_returns(run: Run, strategy: Strategy, latest: int | None = None) -> 
     )
 
 
-def yearly_returns(run: Run, strategy: Strategy) -> Iterator[Block]:
+def yearly_returns(run: Run, strategy: StrategyView) -> Iterator[Block]:
     years = _years(run, strategy)
     series = [
         (strategy.name, years["net"], strategy.colour),
@@ -181,7 +181,7 @@ def _rolling(run: Run, name: str | None) -> tuple[Ints, Floats, Floats]:
     return ends - 1, root * divide(mean, deviation), root * volatility
 
 
-def rolling(run: Run, strategy: Strategy) -> Iterator[Block]:
+def rolling(run: Run, strategy: StrategyView) -> Iterator[Block]:
     if (window := _window(run)) < _LEAST_WINDOW:
         return
     (bars, *own), (_, *market) = _rolling(run, strategy.name), _rolling(run, None)
@@ -194,7 +194,7 @@ def rolling(run: Run, strategy: Strategy) -> Iterator[Block]:
         yield Chart(title, f"Over the past {span}, after costs.", marks, y=axis, height=200)
 
 
-def exposure(run: Run, strategy: Strategy) -> Iterator[Block]:
+def exposure(run: Run, strategy: StrategyView) -> Iterator[Block]:
     rows, most = by_strategy(run, "returns")[strategy.name], points(run) // 2
     held = rows["exposure"].to_numpy()
     marks = [ch.line("positions", times(run), held, strategy.colour, most, filled=True, width=1.2)]
@@ -210,7 +210,7 @@ def exposure(run: Run, strategy: Strategy) -> Iterator[Block]:
     )
 
 
-def turnover(run: Run, strategy: Strategy) -> Iterator[Block]:
+def turnover(run: Run, strategy: StrategyView) -> Iterator[Block]:
     traded = by_strategy(run, "returns")[strategy.name]["traded"].to_numpy() / 2
     if not (fills := np.flatnonzero(traded)).size:
         return
@@ -226,7 +226,7 @@ def turnover(run: Run, strategy: Strategy) -> Iterator[Block]:
     )
 
 
-def account(run: Run, strategy: Strategy) -> Iterator[Block]:
+def account(run: Run, strategy: StrategyView) -> Iterator[Block]:
     """Where money is paid in or taken out, the growth of 1 is not what the account holds."""
     rows = by_strategy(run, "returns")[strategy.name]
     if "deposit" not in rows or not (deposits := rows["deposit"].to_numpy()).any():

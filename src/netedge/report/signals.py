@@ -10,7 +10,7 @@ from netedge.core.formats import number, percent, plural
 from netedge.report import charts as ch
 from netedge.report.blocks import Block, Tabs
 from netedge.report.charts import Axis, Chart
-from netedge.report.strategies import Strategy, Values, by_strategy, points, ranked, with_rows
+from netedge.report.strategies import StrategyView, Values, by_strategy, points, ranked, with_rows
 from netedge.store.run import Run
 
 _FEATURES, _FOLDS = 20, 120
@@ -77,7 +77,7 @@ def each_signal(run: Run) -> Iterator[Block]:
         yield Tabs("Strategy", panels)
 
 
-def _score_groups(run: Run, strategy: Strategy) -> Iterator[Block]:
+def _score_groups(run: Run, strategy: StrategyView) -> Iterator[Block]:
     if (rows := by_strategy(run, "score_groups").get(strategy.name)) is None:
         return
     top, marks = run.config["scorecard"]["groups"], []
@@ -101,7 +101,7 @@ def _score_groups(run: Run, strategy: Strategy) -> Iterator[Block]:
     )
 
 
-def _feature_weights(run: Run, strategy: Strategy) -> Iterator[Block]:
+def _feature_weights(run: Run, strategy: StrategyView) -> Iterator[Block]:
     if (rows := by_strategy(run, "feature_weights").get(strategy.name)) is None:
         return
     sizes = rows.group_by("feature", maintain_order=True).agg(pl.col("weight").abs().mean())

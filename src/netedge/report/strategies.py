@@ -39,7 +39,7 @@ def once_per_run[T, *Keys](compute: Callable[[Run, *Keys], T]) -> Callable[[Run,
 
 
 @dataclass(frozen=True, eq=False)
-class Strategy:
+class StrategyView:
     name: str
     label: str
     """In a chart of them all: its name, less what long names have in common."""
@@ -60,7 +60,7 @@ class Strategy:
 
 
 @once_per_run
-def ranked(run: Run) -> list[Strategy]:
+def ranked(run: Run) -> list[StrategyView]:
     """By net Sharpe ratio; those that have none come last. Empty for a run without a verdict."""
     verdicts = {one["strategy"]: one for one in run.verdict.get("strategies", ())}
     rows: dict[str, Values] = {}
@@ -78,7 +78,7 @@ def ranked(run: Run) -> list[Strategy]:
     is_numbered = len(colours) > _TOLD_BY_COLOUR
     labels = _shortened(list(colours)) if is_numbered else {}
     return [
-        Strategy(
+        StrategyView(
             name,
             labels.get(name, name),
             colour,
@@ -121,7 +121,7 @@ def by_strategy(run: Run, table: str) -> dict[str, pl.DataFrame]:
     return {n: rows.slice(s, size) for n, s, size in zip(names, starts, lengths, strict=True)}
 
 
-def with_rows(run: Run, table: str) -> list[tuple[Strategy, pl.DataFrame]]:
+def with_rows(run: Run, table: str) -> list[tuple[StrategyView, pl.DataFrame]]:
     """The strategies that have rows in a table, best first, and those rows."""
     parts = by_strategy(run, table)
     return [(one, parts[one.name]) for one in ranked(run) if one.name in parts]

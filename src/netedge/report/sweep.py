@@ -14,7 +14,7 @@ from netedge.report.charts import Axis, Chart
 from netedge.report.findings import caveats
 from netedge.report.overview import HEADLINE, blank, is_cost_key, short_key
 from netedge.report.strategies import (
-    Strategy,
+    StrategyView,
     benchmark_figures,
     benchmark_label,
     ranked,
@@ -121,7 +121,7 @@ def _varied(rows: pl.DataFrame, keys: list[str]) -> list[str]:
     return [key for key in keys if rows[key].n_unique() > 1]
 
 
-def _each(run: Run, rows: pl.DataFrame) -> list[tuple[Strategy, pl.DataFrame]]:
+def _each(run: Run, rows: pl.DataFrame) -> list[tuple[StrategyView, pl.DataFrame]]:
     parts = rows.partition_by("strategy", as_dict=True)
     return [(one, parts[one.name,]) for one in ranked(run) if (one.name,) in parts]
 

@@ -10,7 +10,7 @@ from netedge.core.formats import Column, digits, moment, money, percent, plural,
 from netedge.report import charts as ch
 from netedge.report.blocks import Block, Table, Tabs
 from netedge.report.charts import Chart
-from netedge.report.strategies import Strategy, by_strategy, once_per_run, points, ranked, times
+from netedge.report.strategies import StrategyView, by_strategy, once_per_run, points, ranked, times
 from netedge.store.run import Run
 
 _CELLS = 80_000  # holdings that one page draws, of all its strategies
@@ -40,7 +40,7 @@ def portfolios_held(trades: pl.DataFrame, dates: pl.Series) -> tuple[pl.Series, 
     return symbols, np.nan_to_num(filled[1:])
 
 
-def holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
+def holdings(run: Run, strategy: StrategyView) -> Iterator[Block]:
     trades = by_strategy(run, "trades").get(strategy.name)
     if trades is None or run.manifest["study"]["symbols"] < 2:
         return
@@ -65,7 +65,7 @@ def holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
     )
 
 
-def last_holdings(run: Run, strategy: Strategy) -> Iterator[Block]:
+def last_holdings(run: Run, strategy: StrategyView) -> Iterator[Block]:
     most = 2 * _ENDS
     rows = by_strategy(run, "holdings").get(strategy.name)
     if rows is None or run.manifest["study"]["symbols"] < 2:
@@ -93,7 +93,7 @@ MONEY = (
 )
 
 
-def profits(run: Run, strategy: Strategy) -> Iterator[Block]:
+def profits(run: Run, strategy: StrategyView) -> Iterator[Block]:
     rows = by_strategy(run, "symbol_profits").get(strategy.name)
     if rows is None or rows.height < 2:
         return
@@ -105,7 +105,7 @@ def profits(run: Run, strategy: Strategy) -> Iterator[Block]:
     yield Table(rows, columns, "Profit by symbol", reading, wide=False)
 
 
-def exits(run: Run, strategy: Strategy) -> Iterator[Block]:
+def exits(run: Run, strategy: StrategyView) -> Iterator[Block]:
     trips = by_strategy(run, "round_trips").get(strategy.name)
     if trips is None or "exit_reason" not in trips:
         return
@@ -133,7 +133,7 @@ def _prices(run: Run) -> dict[str, pl.DataFrame]:
     return {part["symbol"][0]: part for part in parts}
 
 
-def trades_on_prices(run: Run, strategy: Strategy) -> Iterator[Block]:
+def trades_on_prices(run: Run, strategy: StrategyView) -> Iterator[Block]:
     trades, prices = by_strategy(run, "trades").get(strategy.name), _prices(run)
     if trades is None or not prices:
         return
@@ -147,7 +147,9 @@ def trades_on_prices(run: Run, strategy: Strategy) -> Iterator[Block]:
     yield Tabs("Symbol", charts)
 
 
-def _price_chart(run: Run, strategy: Strategy, trades: pl.DataFrame, prices: pl.DataFrame) -> Chart:
+def _price_chart(
+    run: Run, strategy: StrategyView, trades: pl.DataFrame, prices: pl.DataFrame
+) -> Chart:
     symbol, most = trades["symbol"][0], points(run) // 2
     when, close = prices["timestamp"].to_numpy(), prices["close"].to_numpy()
     bars = when.searchsorted(trades["timestamp"].to_numpy()).clip(max=len(when) - 1)

@@ -12,7 +12,7 @@ from netedge.report import charts as ch
 from netedge.report.blocks import Block, Bullets, Folded, Heading, Table, Tabs
 from netedge.report.charts import Axis, Chart
 from netedge.report.overview import short_key
-from netedge.report.strategies import Strategy, with_rows
+from netedge.report.strategies import StrategyView, with_rows
 from netedge.store.run import Run
 
 _ENOUGH_WINDOWS = 20
@@ -30,7 +30,7 @@ _SERIES = {
 
 @dataclass(frozen=True, eq=False)
 class _Tuned:
-    strategy: Strategy
+    strategy: StrategyView
     keys: list[str]
     metric: str
     """Its label."""

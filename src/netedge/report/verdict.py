@@ -16,7 +16,7 @@ from netedge.report.blocks import (
     Remark,
     Table,
 )
-from netedge.report.strategies import Strategy, Values, ranked
+from netedge.report.strategies import StrategyView, Values, ranked
 from netedge.store.run import Run
 
 _REPLIES = {"pass": "Yes", "fail": "No", "not enough evidence": "Unclear"}
@@ -35,7 +35,7 @@ _FORMAT_1 = {
 }
 
 
-def headline(strategy: Strategy) -> str:
+def headline(strategy: StrategyView) -> str:
     """The reason for its outcome, in a sentence or two."""
     verdict = strategy.verdict
     if "headline" in verdict:
@@ -72,7 +72,7 @@ def _counting(run: Run) -> Iterator[str]:
     )
 
 
-def _reasons(strategy: Strategy) -> Iterator[Block]:
+def _reasons(strategy: StrategyView) -> Iterator[Block]:
     verdict = strategy.verdict
     offsets = (verdict.get("offsets") or {}).get("text")
     sentences = [headline(strategy), verdict.get("expectation"), verdict.get("trade_off"), offsets]
@@ -92,7 +92,7 @@ def _reasons(strategy: Strategy) -> Iterator[Block]:
         yield Questions(others)
 
 
-def deciding_questions(strategy: Strategy) -> Questions:
+def deciding_questions(strategy: StrategyView) -> Questions:
     checks = strategy.verdict["checks"]
     return Questions([question(one) for one in checks if one.get("role") != "diagnostic"])
 

@@ -10,7 +10,7 @@ from netedge.analytics.edge import EDGE_ROW
 from netedge.analytics.summary import MOMENTS, with_verdict_columns
 from netedge.analytics.tables import benchmark_table, choice_columns, folds_table, stacked
 from netedge.backtest.paths import path_studies, paths_table
-from netedge.backtest.prepare import prepare, read_inputs
+from netedge.backtest.prepare import prepare
 from netedge.backtest.runner import Resources, Runner
 from netedge.backtest.study import Study
 from netedge.backtest.warmup import WarmUp
@@ -35,6 +35,7 @@ from netedge.workflows.options import Options, resources_for
 from netedge.workflows.publish import input_tables, publish, study_facts
 from netedge.workflows.sweep_rows import StudyRows
 from netedge.workflows.sweep_tries import OFFSET, SweepTries
+from netedge.workflows.used_inputs import read_used_inputs
 
 _ORDER = ["study", "variation", "level"]
 _WORKING_COLUMNS = [*_ORDER, *MOMENTS, *EDGE_ROW, "block_sums", "trial", "variant", "settings"]
@@ -74,7 +75,10 @@ class _Studies:
         if problems := list(cross_checks(experiment)):
             raise ConfigError(*problems)
         source = (experiment.data, experiment.universe, experiment.evaluation.holdout_start)
-        inputs = self._inputs.get(source) or read_inputs(experiment, self._resources.progress)
+        progress = self._resources.progress
+        inputs = self._inputs.get(source) or read_used_inputs(
+            experiment, progress, self._grid.values
+        )
         self._inputs = {source: inputs}
         variants = {name: [one for _, one in own] for name, own in self._grid.strategies.items()}
         return prepare(experiment, inputs, warn, strategies=variants, not_before=not_before)

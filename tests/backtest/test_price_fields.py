@@ -13,14 +13,15 @@ BAR = ["open", "high", "low"]
 OPTIONAL = [*BAR, "mkt_cap"]
 AT_CLOSE = {"fill": "next_close", "stops": "close"}
 FOLDS = {"evaluation": {"train_size": "5Y", "val_size": "1Y"}}
+MEMBERS = {"a": {"score": "high"}, "b": {"score": "mkt_cap"}}
 
 
-def fields(strategy, grid=None, fill="next_close", **sections):
+def fields(strategy, grid=None, fill="next_close", others=None, **sections):
     ones = dict.fromkeys(("close", "volume", *OPTIONAL), np.ones((3, 2)))
     long_table(weekdays(3), ["A", "B"], **ones).write_parquet("x.parquet")
     written("own.py", "def f(x):\n    return x\n")
     config = {"data": {"prices": "x.parquet"}, "execution": {"fill": fill}, **sections}
-    experiment = load_config({**config, "strategies": {"s": strategy}}).experiment
+    experiment = load_config({**config, "strategies": {"s": strategy, **(others or {})}}).experiment
     panel = read_prices(experiment.data.prices, print, uses=used_fields(experiment, grid)).panel
     assert {"close", "volume"} <= panel.fields.keys()
     return [name for name in OPTIONAL if name in panel.fields]
@@ -50,6 +51,7 @@ def fields(strategy, grid=None, fill="next_close", **sections):
         ({"score": "close", "portfolio": {"trailing_stop": "2 * mkt_cap"}}, {}, OPTIONAL),
         ({"score": "close", "portfolio": {"stop_loss": 0.1}}, {"execution": AT_CLOSE}, []),
         ({"weights": {"A": "low > 1", "B": 0.5}}, {}, ["low"]),
+        ({"combine": {"a": 0.5, "b": 0.5}}, {"others": MEMBERS}, ["high", "mkt_cap"]),
         ({"score": "close", "portfolio": {"rule": "own.py:f"}}, {}, OPTIONAL),
         ({"score": "f(low)"}, {"features": {"functions": {"f": "own.py:f"}}}, ["low"]),
     ],

@@ -19,7 +19,7 @@ from netedge.runtime.cache import MemoryCache
 from netedge.runtime.tasks import LocalExecutor
 from netedge.runtime.user_code import UserCode, name_object
 from netedge.verdict.trials import Identities
-from tests.support import bt, config_of, long_table, random_closes, weekdays, write_config
+from tests.support import backtest, bt, config_of, long_table, random_closes, weekdays, write_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::netedge.StudyWarning")
 
@@ -134,7 +134,15 @@ def test_a_symbol_outside_the_universe_has_a_history_and_is_not_bought():
 
     simulation = alone(decide, universe={"where": "symbol != 'S01'"}).simulation
     assert simulation.holdings.any(axis=0).tolist() == [True, False, False, False, False]
-    assert {one.kind for one in simulation.windows[0].events} == {"lacked_data"}
+    assert {one.kind for one in simulation.windows[0].events} == {"not_eligible"}
+
+
+def test_the_summary_says_that_it_asked_for_a_symbol_outside_the_universe():
+    rule = {"portfolio": {"rule": lambda bar: {"S00": 0.5, "S01": 0.5}}}
+    run = backtest(long_table(close=CLOSE), {"it": rule}, universe={"exclude": ["S01"]})
+    said = (run.path / "summary.md").read_text()
+    assert "it asked for symbols that were outside the universe" in said
+    assert "lacked the history" not in said
 
 
 def remembers(bar, window):

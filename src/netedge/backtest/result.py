@@ -134,6 +134,14 @@ def _warn_of_idle_decisions(runner: Runner, result: Result) -> None:
     needs_scores = result.schedule.variant(0).portfolio.needs_scores
     if needs_scores and not result.schedule.tuning and np.isnan(simulation.scores).all():
         runner.progress.warn(f"{result.name} has no score on any decision bar, so it never trades.")
+    elif (lot := study.experiment.account.lot) and not simulation.traded.any():
+        cheapest = lot * np.nanmin(study.panel.fields["raw_close"][study.eligible], initial=np.inf)
+        if study.experiment.capital / 100 < cheapest < np.inf:  # else lots are hardly the cause
+            runner.progress.warn(
+                f"{result.name} never trades. An order for less than one account.lot is not "
+                f"placed, and a lot costs at least {cheapest:,.2f}, against capital of "
+                f"{study.experiment.capital:,.0f}."
+            )
 
 
 def _warn_of_late_fills(runner: Runner, book: Result) -> None:

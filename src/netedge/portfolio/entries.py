@@ -55,6 +55,11 @@ class EntrySettings(EntryKeys, GrossKeys, RuleSettings):
     def at_cost(self, bps: float) -> Self:
         if self.limit and self.stop_entry:
             raise ValueError("expected limit or stop_entry, not both")
+        if isinstance(self.size, float) and self.size > max(self.gross, 1):
+            raise ValueError(
+                "size is a share of equity, such as 0.2 for 20%, and not money or shares; got "
+                f"{self.size:g}. To borrow, raise gross to at least that"
+            )
         for key, text in self.expressions():
             if key == self.kind and _PRICES.intersection(names_in(text)) == {"raw_close"}:
                 raise ValueError(

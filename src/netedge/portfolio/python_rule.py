@@ -22,7 +22,7 @@ from netedge.features.catalog import Catalog
 from netedge.features.expression import Expression
 from netedge.portfolio.answers import Weights
 from netedge.portfolio.bar import Bar
-from netedge.portfolio.rule import LACKED_DATA, Book, Context, Decisions, Rule, RuleEvents
+from netedge.portfolio.rule import NOT_ELIGIBLE, Book, Context, Decisions, Rule, RuleEvents
 from netedge.portfolio.rule_settings import RuleSettings, ScheduleKeys
 from netedge.portfolio.targets import TargetRule, TargetSettings, VolatilityKeys
 from netedge.runtime.tasks import content_key
@@ -223,7 +223,7 @@ class PythonRule(TargetRule[BoundSettings]):
                 raise self._refusal(symbol, weight, variant, decision) from None
         if passed_over:
             bars = self._decisions.bars[decision : decision + 1]
-            self.events.append(RuleEvents(LACKED_DATA, np.array([variant]), bars))
+            self.events.append(RuleEvents(NOT_ELIGIBLE, np.array([variant]), bars))
 
     def _refusal(self, symbol: Any, weight: Any, variant: int, decision: int) -> InputError:
         shown = weight if isinstance(weight, float) else repr(weight)

@@ -19,6 +19,7 @@ from netedge.portfolio.stops import PRICE_STOPS, check_order_values
 
 FAILED_SOLVE = "failed_solve"
 LACKED_DATA = "lacked_data"
+NOT_ELIGIBLE = "not_eligible"
 NOT_NEUTRAL = "not_neutral"
 RELAXED_LIMITS = "relaxed_limits"
 

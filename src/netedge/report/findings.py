@@ -8,7 +8,7 @@ import polars as pl
 from netedge.core.errors import listing
 from netedge.core.formats import has_other_costs, moment, number, percent, plural
 from netedge.portfolio.exposures import neutral_names
-from netedge.portfolio.rule import LACKED_DATA
+from netedge.portfolio.rule import LACKED_DATA, NOT_ELIGIBLE
 from netedge.report.blocks import Block, Bullets, Heading
 from netedge.report.doubts import fragilities, portfolios
 from netedge.report.strategies import ranked, with_rows
@@ -107,6 +107,12 @@ def _events(run: Run) -> Iterator[str]:
             yield (
                 f"On {plural(len(lacking), 'decision')}, {one.name} passed over symbols that "
                 f"lacked the history, size or group that it needs: {listing(lacking, 3)}."
+            )
+        if (refused := rows.filter(event=NOT_ELIGIBLE)["timestamp"]).len():
+            yield (
+                f"On {plural(len(refused), 'decision')}, {one.name} asked for symbols that were "
+                "outside the universe or had no price, and did not get them: "
+                f"{listing(refused, 3)}."
             )
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from netedge.core.errors import listing
 from netedge.core.formats import Column, number, percent, plural, setting
 from netedge.data.samples.markets import SURVIVORS_ONLY, has_survivors_only
-from netedge.portfolio.rule import FAILED_SOLVE, NOT_NEUTRAL, RELAXED_LIMITS
+from netedge.portfolio.rule import FAILED_SOLVE, NOT_ELIGIBLE, NOT_NEUTRAL, RELAXED_LIMITS
 from netedge.portfolio.stops import STOPS
 from netedge.report.blocks import Block, Bullets, Heading, Remark, Table
 from netedge.store.run import Run
@@ -164,6 +164,8 @@ def _events(account: dict[str, Any]) -> Iterator[str]:
             yield f"{event['symbol']} is not opened, since one of its stops has no value."
         elif event["event"] == FAILED_SOLVE:
             yield "The solver failed on this decision, so the strategy keeps its holdings."
+        elif event["event"] == NOT_ELIGIBLE:
+            yield "Symbols that the rule asks for are left out: outside the universe, or unpriced."
         elif event["event"] == NOT_NEUTRAL:
             yield "No weights of the symbols chosen are neutral, so this portfolio is not."
         elif event["event"] == RELAXED_LIMITS:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from netedge.backtest.benchmark import benchmark_name
+from netedge.backtest.benchmark import benchmark_name, fixed_weights
 from netedge.backtest.result import Result
 from netedge.backtest.study import Study
 from netedge.core.arrays import Bools, Ints
 from netedge.core.progress import DOUBT, Warn
 from netedge.data.panel import Panel
-from netedge.data.quality import PriceIssue
+from netedge.data.quality import PriceIssue, survivors_until
 from netedge.data.readers.names import names_the_future
+from netedge.features.node import OF, in_order
 from netedge.verdict.doubts import data_doubts
+from netedge.verdict.reads import asked_by, nodes_of
 
 _SHOWN = 3
 
@@ -23,14 +25,14 @@ def check_data(study: Study, results: Sequence[Result], warn: Warn) -> None:
     if study.inputs.simulated:
         return
     panel = study.panel
-    findings = study.dataset.price_issues
+    findings, members = study.dataset.price_issues, study.inputs.members.any(axis=0)
+    used = members | _used_besides(study, results)
     for finding in findings:
         if not len(finding.bars):
-            if not study.experiment.universe.complete:
+            if survivors_until(panel, members) and not study.experiment.universe.complete:
                 warn(DOUBT * bool(data_doubts(study)) + f"{finding.title}. {finding.advice}")
-        elif finding.is_fault:
-            cases = _cases(finding, panel)
-            warn(f"{finding.title}: {_listed(cases, len(finding.bars))}. See bt check.")
+        elif finding.is_fault and len((own := finding.only(used[finding.columns])).bars):
+            warn(f"{own.title}: {_listed(_cases(own, panel), len(own.bars))}. See bt check.")
     holders: dict[str, list[str]] = {}
     for result in results:
         held = [f.only(_held(result, f.bars, f.columns)) for f in findings]
@@ -39,6 +41,23 @@ def check_data(study: Study, results: Sequence[Result], warn: Warn) -> None:
             holders.setdefault(_listed(cases, count), []).append(result.name)
     for listed, names in holders.items():
         warn(f"Suspect prices fall in positions held by {', '.join(names)}: {listed}.")
+
+
+def _used_besides(study: Study, results: Sequence[Result]) -> Bools:
+    """(symbols,) those whose prices count, even if they are outside the universe."""
+    inputs, everyone = study.inputs, [one for result in results for one in result.with_members]
+    if any(asked_by(one) for one in everyone):  # a rule in Python is shown every symbol
+        return np.ones(len(inputs.panel.symbols), bool)
+    nodes = [node for one in everyone for node in nodes_of(one)]
+    if where := study.experiment.universe.where:
+        nodes += in_order([study.dataset.catalog.parse(where)])
+    read = [str(node.options[0]) for node in nodes if node.operator == OF]
+    used = np.isin(inputs.panel.symbols, read)
+    if (benchmark := fixed_weights(inputs)) is not None:
+        used |= benchmark != 0
+    for one in everyone:
+        used[one.simulation.log("round_trips")["symbol"].astype(np.int64)] = True
+    return used
 
 
 def _cases(finding: PriceIssue, panel: Panel, *, named: bool = False) -> list[str]:

@@ -97,7 +97,7 @@ class Simulation:
         kept = fills["reason"] != END
         rows = np.searchsorted(self.bars, fills["bar"][kept])
         weights[rows, fills["symbol"][kept].astype(np.int64)] = fills["weight_after"][kept]
-        return forward_fill(weights, ~np.isnan(weights))
+        return forward_fill(weights)
 
     @cached_property
     def labels(self) -> Floats:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -98,8 +98,7 @@ class Resolver:
     def __init__(self, study: Study, warn: Warn) -> None:
         self._study = study
         self._warn = warn
-        # A grid's variants share most of their expressions.
-        self._parsed = cache(lambda text, params: study.dataset.catalog.parse(text, dict(params)))
+        self._parse = study.dataset.catalog.parse
         self._checked_weights: set[DatedSource] = set()
 
     def variant(
@@ -140,7 +139,7 @@ class Resolver:
     ) -> dict[str, Node]:
         nodes, params = {}, strategy.numbers
         texts = dict([*strategy.conditions(), *settings.expressions()])
-        parse = partial(self._parsed, params=tuple(params.items()))
+        parse = partial(self._parse, params=params)
         if isinstance(settings, NeutralSettings):
             nodes = exposure_nodes(self._study, settings, parse, ("strategies", name, "portfolio"))
             texts = {key: texts[key] for key in texts if key not in dict(settings.exposures())}
@@ -228,7 +227,7 @@ class Resolver:
         if strategy.score is not None:
             self._warn_of_days(strategy.names_read(study.experiment.features.define))
             try:
-                node = self._parsed(strategy.score, tuple(strategy.numbers.items()))
+                node = self._parse(strategy.score, strategy.numbers)
             except ExpressionError as error:
                 raise ConfigError(Problem((*key, "score"), str(error))) from None
             return Computed(node.key, node)
@@ -273,7 +272,7 @@ class Resolver:
         weights = {}
         for symbol, text in strategy.allocation.items():
             try:
-                weights[symbol] = self._parsed(text, tuple(strategy.numbers.items()))
+                weights[symbol] = self._parse(text, strategy.numbers)
             except ExpressionError as error:
                 raise ConfigError(Problem((*key, symbol), str(error))) from None
         node = by_symbol(weights)

@@ -1,10 +1,13 @@
 """Array types, and the few array idioms that several stages need."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from netedge.core.filling import fill_gaps
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -23,12 +26,13 @@ def last_true(mask: Bools, axis: int = 0) -> NDArray[np.int32]:
     return index
 
 
-def forward_fill[Array: NDArray[Any]](values: Array, known: Bools, axis: int = 0) -> Array:
-    """Carry each known value forward along `axis`. The first cell counts as known."""
-    if known.all():
+def forward_fill(values: Floats, axis: int = 0) -> Floats:
+    """Carry each value forward along `axis`, over those that are missing. It may not be a copy."""
+    if not np.isnan(values).any():
         return values
-    index = np.maximum(last_true(known, axis), 0)
-    return np.take_along_axis(values, index, axis)  # type: ignore[return-value]
+    filled = np.array(values, float, order="C")
+    fill_gaps(filled.reshape(math.prod(values.shape[:axis]), values.shape[axis], -1))
+    return filled
 
 
 def divide(top: Floats | float, bottom: Floats | float) -> Floats:

@@ -12,7 +12,7 @@ from netedge.core.arrays import Floats, divide, forward_fill
 def previous(values: Floats) -> Floats:
     """Each symbol's latest value before each bar."""
     before = np.full(values.shape, np.nan)
-    before[1:] = forward_fill(values, ~np.isnan(values))[:-1]
+    before[1:] = forward_fill(values)[:-1]
     return before
 
 

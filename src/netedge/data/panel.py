@@ -112,7 +112,7 @@ class Panel:
     @cached_property
     def last_value(self) -> Floats:
         """(bars, symbols) the latest close, after an ending with its delisting return."""
-        value = forward_fill(self.close, self.priced)
+        value = forward_fill(self.close)
         if (ends := np.flatnonzero(self.ended & ~np.isnan(self.delisting_return))).size:
             after = np.arange(self.n_bars)[:, None] > self.last_priced[ends]
             value[:, ends] *= 1 + after * self.delisting_return[ends]

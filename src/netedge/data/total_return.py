@@ -119,7 +119,7 @@ def _by_factor(
                 return close * steps.cumprod(axis=0)
             warn(f"{source.path}: pre_close is seldom the close of the row before, so is not used.")
             continue
-        factor = forward_fill(factor, ~np.isnan(factor))
+        factor = forward_fill(factor)
         factor = np.where(np.isnan(factor), adjust.first_values(factor, factor), factor)
         factor = np.nan_to_num(1 / factor if name == "price_factor" else factor, nan=1.0)
         splits = np.abs(np.log1p(adjust.simple_returns(factor))) > _SPLITS[0] / 2

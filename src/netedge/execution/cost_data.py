@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from netedge.core.arrays import Floats
+from netedge.core.arrays import Floats, forward_fill
 from netedge.core.errors import ConfigError, Problem, listing
 from netedge.core.progress import Warn
 from netedge.core.settings import Settings
@@ -14,7 +14,7 @@ from netedge.data.panel import Panel
 from netedge.data.readers.files import fingerprint
 from netedge.data.settings import sources_in
 from netedge.data.sources.cost_files import read_funding, read_spreads
-from netedge.execution.cost_model import CostModel, illiquidity, latest
+from netedge.execution.cost_model import CostModel, illiquidity
 from netedge.execution.cost_settings import Costs
 from netedge.features.catalog import Catalog
 from netedge.features.engine import Engine
@@ -81,7 +81,7 @@ class CostData:
         if (negative := np.argwhere(values < 0)).size:
             cells = (f"{panel.symbols[c]} on {panel.when(bar)}" for bar, c in negative[:3])
             raise _fault(key, f"this is negative for {listing(cells)}. Correct it, or use abs().")
-        return np.where(panel.priced, values, latest(values))
+        return np.where(panel.priced, values, forward_fill(values))
 
     def _kept(self, key: object, make: Callable[[], Floats]) -> Floats:
         if repr(key) not in self._grids:

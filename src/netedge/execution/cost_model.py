@@ -46,7 +46,7 @@ def illiquidity(panel: Panel, window: int) -> Floats:
     A window that is not yet full counts once it has two returns.
     """
     returns = np.full(panel.close.shape, np.nan)
-    returns[1:] = panel.close[1:] / latest(panel.close)[:-1] - 1
+    returns[1:] = panel.close[1:] / forward_fill(panel.close)[:-1] - 1
     window = min(window, panel.n_bars)
     dollars = panel.fields["volume"] * panel.fields["raw_close"]
 
@@ -59,9 +59,4 @@ def illiquidity(panel: Panel, window: int) -> Floats:
     squares = summed(returns**2) - divide(summed(returns) ** 2, count)
     variance = divide(squares.clip(0), count - 1)
     volume = divide(summed(dollars), summed(~np.isnan(dollars) * 1.0))
-    return latest(np.sqrt(divide(variance, np.where(volume > 0, volume, np.nan))))
-
-
-def latest(values: Floats) -> Floats:
-    """Each symbol's last known value on every bar."""
-    return forward_fill(values, ~np.isnan(values))
+    return forward_fill(np.sqrt(divide(variance, np.where(volume > 0, volume, np.nan))))

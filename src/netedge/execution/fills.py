@@ -45,7 +45,7 @@ def suspensions(panel: Panel) -> Bools:
     # Counted as of its latest volume, so that a long suspension does not become the usual thing.
     traded = volume[:, columns] > 0
     usually = np.cumsum(traded.view(np.int8) - idle[:, columns], axis=0, dtype=np.int32) > 0
-    idle[:, columns] &= forward_fill(usually & traded, traded)
+    idle[:, columns] &= forward_fill(np.where(traded, usually, np.nan)) == 1
     return idle
 
 

@@ -39,6 +39,7 @@ class Catalog:
         self.inputs = inputs
         self.defined = defined
         self.label_column = label_column
+        self._parsed: dict[tuple[object, ...], Node] = {}
         self.columns = {
             name: Node(COLUMN, options=(name,)) for file in inputs.features for name in file.columns
         }
@@ -54,7 +55,10 @@ class Catalog:
         }
 
     def parse(self, text: str, params: Mapping[str, float] | None = None) -> Node:
-        return parse(text, _Scope(self, params or {}, {}, ()))
+        key = (text, *(params or {}).items())
+        if key not in self._parsed:  # warm-up and tuning both read every variant of a grid
+            self._parsed[key] = parse(text, _Scope(self, params or {}, {}, ()))
+        return self._parsed[key]
 
     def feature(self, name: str) -> Node:
         """A model's feature: a name, even one that is no plain word, or an expression."""

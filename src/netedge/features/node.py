@@ -1,4 +1,7 @@
-"""A parsed expression. Equal sub-expressions are equal nodes, so each is computed once."""
+"""A parsed expression. Equal sub-expressions are equal nodes, so each is computed once.
+
+Compiled, since a grid of variants looks nodes up a million times: see `node.pxd`.
+"""
 
 from collections.abc import Collection, Iterable
 
@@ -22,8 +25,6 @@ PYTHON = "python"
 
 class Node:
     """`operator(*inputs, *options)`, identified by its content."""
-
-    __slots__ = ("depth", "inputs", "key", "operator", "options")
 
     def __init__(
         self, operator: str, inputs: tuple[Node, ...] = (), options: tuple[Option, ...] = ()

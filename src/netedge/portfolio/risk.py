@@ -110,7 +110,7 @@ class Risk:
         As in the account, an unpriced symbol keeps its value and then catches up.
         """
         close = self.panel.close[max(since, self.visible_from) : bar + 1, columns]
-        close = forward_fill(close, ~np.isnan(close))
+        close = forward_fill(close)
         returns: Floats = close[1:] / close[:-1] - 1
         return returns
 

@@ -23,7 +23,7 @@ class Tranches:
         past = [part[:, -count:] for part in self._parts[-count:]]
         none = np.zeros((n_variants, count, n_symbols))
         known = np.concatenate([none, *past, targets], axis=1)[:, -count - n_decisions :]
-        known = forward_fill(known, ~np.isnan(known), axis=1)
+        known = forward_fill(known, axis=1)
         n_past = sum(part.shape[1] for part in past)
         self._parts.append(known[:, count:].copy())
 

@@ -1,0 +1,1 @@
+cpdef fill_gaps(double[:, :, ::1] values)

@@ -1,0 +1,2 @@
+cdef class Node:
+    cdef readonly object operator, inputs, options, depth, key

@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from netedge.backtest.study import Study
-from netedge.core.arrays import Bools, Floats, Ints
+from netedge.core.arrays import Bools, Floats, Ints, forward_fill
 from netedge.execution.account import SERIES, Account
-from netedge.execution.cost_model import latest
 from netedge.execution.fees import Fees
 from netedge.execution.market import Market
 from netedge.execution.orders import Orders
@@ -41,7 +40,7 @@ class Ticket:
         self._fees = Fees(study.cost_model(), self._market)
         bar, columns = target.bar, range(len(study.panel.symbols))
         self.as_traded = np.array([self._market.as_traded(bar, column) for column in columns])
-        self.price = latest(study.panel.close[: bar + 1])[-1] * self.as_traded
+        self.price = forward_fill(study.panel.close[: bar + 1])[-1] * self.as_traded
         self.can_trade = np.array([self._market.can_trade(bar, column) for column in columns])
         self.held = np.array([holdings.get(symbol, 0.0) for symbol in study.panel.symbols])
         self.shares, self.cash = self.held.copy(), 0.0

@@ -124,3 +124,13 @@ def test_a_screened_panel_is_listed_with_the_run_that_counts_it():
     assert re.findall(r"\d+ trials? in \d+ runs?", bt("runs", "--trials").said) == [
         "3 trials in 2 runs"
     ]
+
+
+def test_why_a_lesser_strategy_cannot_be_judged_is_said():
+    close = random_closes(0, 120, 2) * np.exp(np.arange(120)[:, None] * [0.02, 0]) * [1, 0.5]
+    strategies = {
+        "best": {"weights": {"S00": 1}},
+        "cheap": {"score": "-close", "portfolio": {"n": 1}},
+    }
+    run = backtest(long_table(close=close), strategies)
+    assert "cheap: Its picks change" in bt("show", run.path).said

@@ -51,6 +51,7 @@ def doubts(run: Run) -> list[Doubt]:
         stated = [one for one in stated if one["name"] != "survivors"]
         texts.insert(0, SURVIVORS_ONLY)
     found = [*map(Doubt, _look_ahead(run)), *(Doubt(one["text"], one["cure"]) for one in stated)]
+    found += _levels_of_others(run)
     if run.has("sweep") and run.table("sweep").height > run.table("sweep")["cost_bps"].n_unique():
         text = "The top of a sweep is an in-sample choice, picked on the results that it shows."
         found.append(Doubt(text, "To choose out of sample, use tune."))
@@ -113,6 +114,14 @@ def _look_ahead(run: Run) -> Iterator[str]:
         for check in one.verdict["checks"]:
             if (check["name"], check["status"]) == ("look_ahead", "fail"):
                 yield f"Look-ahead in {one.name}. {check['text']}"
+
+
+def _levels_of_others(run: Run) -> Iterator[Doubt]:
+    """Their figures stand in the table, and may look ahead."""
+    for one in ranked(run)[1:] if run.manifest["kind"] != "audit" else ():
+        for doubt in one.verdict.get("doubts", ()):
+            if doubt["name"] == "price_levels":
+                yield Doubt(f"{one.name}: {doubt['text']}", doubt["cure"])
 
 
 def _holdout(run: Run) -> Iterator[str]:

@@ -25,7 +25,8 @@ from netedge.verdict.truncation import differ
 
 _POWERS = {**dict.fromkeys(("open", "high", "low", "close", "raw_close", "vwap"), 1), "volume": -1}
 # Powers of two leave ratios exactly as they were, so no tie is broken by rounding.
-_SCALES = 2.0 ** np.array([-3, -2, -1, 1, 2, 3])
+# The furthest apart come first, for the sake of a few symbols.
+_SCALES = 2.0 ** np.array([-3, 3, -2, 2, -1, 1])
 _MOVED = 0.01  # of the holdings: less is rounding
 _FEATURE_BARS = 50
 

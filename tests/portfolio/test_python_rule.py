@@ -208,6 +208,8 @@ def test_results_start_after_its_warm_up():
         ("return 1 / 0", r"\(window=3\) failed on 2020-01-01: ZeroD.*line 2.*return 1 / 0"),
         ("bar.history('clsoe', 1)", "unknown name 'clsoe'.*line 2"),
         ("bar.history('close', -1)", "1 bar or more"),
+        ("bar.history('close', window / 2)", "a whole number, 1 bar or more; got 1.5"),
+        ("return {'S00': 60, 'S01': 40}", "weight of 60 .* 0.25 for 25%, and at most 10"),
         ("bar.history('lag(close, -1)', 1)", "line 2"),
         ("return {'S00': float('nan')}", "'S00' a weight of nan on 2020-01-01. Expected a finite"),
         ("return {'S00': -float('inf')}", "weight of -inf"),

@@ -27,7 +27,7 @@ Values = Literal["prices", "returns", "percent_returns"]
 RateUnit = Literal["fraction_a_year", "percent_a_year", "fraction_a_period", "percent_a_period"]
 
 CASH = "cash"
-_MOST_WEIGHT = 10  # a larger one is surely a percentage
+MOST_WEIGHT = 10  # a larger one is surely a percentage
 
 # BTC/USDT and BRK.B are symbols, so neither a slash nor a dot is enough.
 _LIKE_A_PATH = re.compile(
@@ -44,7 +44,7 @@ def _path_or_frame(value: Any, as_path: ValidatorFunctionWrapHandler) -> Any:
 
 
 def as_weight(value: float) -> float:
-    if abs(value) > _MOST_WEIGHT:
+    if abs(value) > MOST_WEIGHT:
         raise ValueError(f"expected a fraction of equity, such as 0.6 for 60%; got {value:g}")
     return value
 

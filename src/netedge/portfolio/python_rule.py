@@ -18,6 +18,7 @@ from pydantic import Field
 from netedge.core.arrays import Floats
 from netedge.core.errors import InputError, suggest
 from netedge.core.settings import Settings
+from netedge.data.settings import MOST_WEIGHT
 from netedge.features.catalog import Catalog
 from netedge.features.expression import Expression
 from netedge.portfolio.answers import Weights
@@ -27,8 +28,6 @@ from netedge.portfolio.rule_settings import RuleSettings, ScheduleKeys
 from netedge.portfolio.targets import TargetRule, TargetSettings, VolatilityKeys
 from netedge.runtime.tasks import content_key
 from netedge.runtime.user_code import UserCode, failure
-
-_MOST_WEIGHT = 100  # as for `gross`
 
 
 def is_python(rule: str) -> bool:
@@ -212,7 +211,7 @@ class PythonRule(TargetRule[BoundSettings]):
         for symbol, weight in answer.items():
             try:
                 column = self._columns[symbol]
-                if not -_MOST_WEIGHT <= weight <= _MOST_WEIGHT:
+                if not -MOST_WEIGHT <= weight <= MOST_WEIGHT:
                     raise ValueError(weight)
                 if self._decisions.eligible[decision, column]:
                     weights[column] = weight
@@ -232,7 +231,8 @@ class PythonRule(TargetRule[BoundSettings]):
             hint = suggest(str(symbol), self._symbols)
             return InputError(f"{who}, but the study has no such symbol.{hint}")
         return InputError(
-            f"{who}. Expected a finite share of equity, such as 0.25, and at most {_MOST_WEIGHT}."
+            f"{who}. Expected a finite share of equity, such as 0.25 for 25%, and at most "
+            f"{MOST_WEIGHT}."
         )
 
     def _who(self, variant: int, did: str, decision: int) -> str:
@@ -247,11 +247,11 @@ class PythonRule(TargetRule[BoundSettings]):
 
         def until(stop: int) -> Callable[[str, int], Floats]:
             def history(expression: str, n: int) -> Floats:
-                if n < 1:
-                    raise ValueError(f"history needs 1 bar or more; got {n}")
+                if n < 1 or n % 1:
+                    raise ValueError(f"history needs a whole number, 1 bar or more; got {n}")
                 if (grid := self._grids.get((expression, own))) is None:
                     grid = self._grids[expression, own] = self._computed(expression, numbers)
-                return grid[max(stop - n, 0) : stop].copy()
+                return grid[max(stop - int(n), 0) : stop].copy()
 
             return history
 

@@ -14,6 +14,7 @@ from setuptools import Distribution, Extension
 
 SOURCE = Path("src")
 FLAGS = [] if sys.platform == "win32" else ["-O2", "-g0"]  # which halves the time to build
+SHARED = "netedge.core._cython"  # Cython's own support code, built once and not in each module
 DIRECTIVES = {
     "annotation_typing": False,  # annotations are for mypy; the C types are in the .pxd files
     "infer_types": True,
@@ -33,7 +34,11 @@ def compile_modules() -> list[Path]:
         if path.exists()
     ]
     extensions = cythonize(
-        wanted, build_dir="build", include_path=[str(SOURCE)], compiler_directives=DIRECTIVES
+        [*wanted, Extension(SHARED, [], extra_compile_args=FLAGS)],
+        build_dir="build",
+        include_path=[str(SOURCE)],
+        compiler_directives=DIRECTIVES,
+        shared_utility_qualified_name=SHARED,
     )
     for extension in extensions:
         extension.optional = True

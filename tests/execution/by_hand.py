@@ -1,4 +1,4 @@
-"""A second ledger, written the plain way: shares and cash, one bar at a time."""
+"""A second account, written the plain way: shares and cash, one bar at a time."""
 
 import numpy as np
 

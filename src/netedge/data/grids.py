@@ -40,7 +40,7 @@ def to_grids(rows: pl.DataFrame, symbols: list[str], source: Source) -> Grids:
             f"{limits.PANEL_CELLS:,} cells. Narrow it with data.start or --max-symbols; if it "
             "holds single trades, make bars of them first."
         )
-    # Each field, and about a dozen more grids for labels, scores, the ledger and the scorecard.
+    # Each field, and about a dozen more grids for labels, scores, trading and the scorecard.
     require_memory(
         8 * shape[0] * shape[1] * (rows.width + 10),
         f"A study of {shape[0]:,} bars x {shape[1]:,} symbols",

@@ -11,6 +11,7 @@ from netedge.core.formats import Column, number, percent, plural, setting
 from netedge.report.blocks import Answer, Block, Remark, Table, Tile, Tiles
 from netedge.report.strategies import StrategyView, benchmark_figures, ranked, standings
 from netedge.report.verdict import headline
+from netedge.stats.luck import LEVEL
 from netedge.store.run import Run
 
 COSTS = Column("costs", "costs\na year", percent)
@@ -29,7 +30,8 @@ def answer(run: Run) -> Iterator[Block]:
     elif run.manifest["kind"] == "holdout":
         cost = "On the holdout, after costs"
     reason = headline(best)
-    if best.outcome == "not enough evidence" and (years := best.verdict.get("years_needed")):
+    years = best.verdict.get("years_needed")
+    if best.outcome == "not enough evidence" and years and best.verdict["p_adjusted"] > LEVEL:
         span = f"about {plural(max(round(years), 1), 'year')}" if years < 100 else "over a century"
         reason += f" Proving it would take {span} of returns."
     if trade_off := best.verdict.get("trade_off"):

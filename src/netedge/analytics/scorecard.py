@@ -10,9 +10,9 @@ import polars as pl
 
 from netedge.analytics.attribution import loadings_table
 from netedge.analytics.predictions import decay_table, groups_table, predictions_of, ranking_table
-from netedge.analytics.statement import profits_by_fill, statement_of
 from netedge.analytics.tables import reason_column
 from netedge.backtest.result import Result
+from netedge.backtest.statement import profits_by_fill
 from netedge.backtest.study import Study
 from netedge.core.arrays import Floats, Ints, finite
 from netedge.data.panel import MONTH
@@ -35,7 +35,7 @@ def scorecard_tables(study: Study, results: Sequence[Result]) -> dict[str, pl.Da
     parts: defaultdict[str, list[pl.DataFrame]] = defaultdict(list)
     overall, by_fold = [], []
     for result in results:
-        statement = statement_of(result.simulation)
+        statement = result.statement
         predictions, confidence = predictions_of(result), study.experiment.scorecard.confidence
         whole = Subperiod(0, result.performance, statement, predictions, confidence)
         ruin = int(whole.net.argmin()) if result.performance.ruined[0] else math.inf

@@ -9,7 +9,6 @@ import polars as pl
 
 from netedge.analytics.books import book_tables
 from netedge.analytics.fits import NamedFit, fit_tables
-from netedge.analytics.statement import statement_of
 from netedge.analytics.tracking import tracking_rows
 from netedge.analytics.traded_prices import prices_table
 from netedge.backtest.result import Result
@@ -153,7 +152,7 @@ def _holdings(result: Result) -> pl.DataFrame:
 
 def _returns(result: Result) -> pl.DataFrame:
     simulation, performance = result.simulation, result.performance
-    statement = statement_of(simulation)
+    statement = result.statement
     series = {
         "gross": simulation.gross,
         "net": performance.net,

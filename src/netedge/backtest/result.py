@@ -8,6 +8,7 @@ import numpy as np
 from netedge.backtest.runner import Runner
 from netedge.backtest.schedule import ParameterSchedule, Tuner, tuned_parts
 from netedge.backtest.simulation import Simulation
+from netedge.backtest.statement import statement_of
 from netedge.backtest.study import Study
 from netedge.backtest.trading import decisions_of
 from netedge.backtest.variants import Variant
@@ -16,6 +17,7 @@ from netedge.execution.cost_model import CostModel
 from netedge.execution.fills import has_ranges
 from netedge.execution.reasons import LIMIT, STOP_ENTRY, STOP_LOSS, TAKE_PROFIT, TRAILING_STOP
 from netedge.metrics.performance import Performance
+from netedge.metrics.statement import Statement
 from netedge.portfolio.ranked import TopNSettings
 from netedge.runtime.memory import require_memory
 
@@ -41,6 +43,10 @@ class Result:
     @cached_property
     def performance(self) -> Performance:
         return self.simulation.performance
+
+    @cached_property
+    def statement(self) -> Statement:
+        return statement_of(self.simulation)
 
 
 def backtest(runner: Runner, names: list[str] | None = None) -> list[Result]:

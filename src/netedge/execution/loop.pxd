@@ -42,3 +42,7 @@ cdef class Loop:
     cdef bint _has_resting_stops(self) noexcept nogil
     cdef index _after_delay(self) noexcept nogil
     cpdef void write_weights(self, double[:] weights) noexcept nogil
+
+
+@cython.locals(loop=Loop)
+cpdef list bring_to_close(list loops, index bar, double[:, :] weights)

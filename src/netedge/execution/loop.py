@@ -209,3 +209,14 @@ class Loop:
             symbol = self.account.positions.held[place]
             if not self.broker.stops.leaving[symbol]:
                 weights[symbol] = self.account.positions.value(symbol) / self.account.equity
+
+
+def bring_to_close(loops: list[Loop], bar: int, weights: Floats) -> list[float]:
+    """Run each up to its decision at `bar`. Fills (loops, symbols) zeros, and gives each equity."""
+    equity = []
+    for number in range(len(loops)):
+        loop = loops[number]
+        loop.run_until(bar)
+        loop.write_weights(weights[number])
+        equity.append(loop.account.equity)
+    return equity

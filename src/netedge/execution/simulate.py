@@ -17,7 +17,7 @@ from netedge.execution.account import SERIES, Account
 from netedge.execution.broker import Broker
 from netedge.execution.cost_model import CostModel
 from netedge.execution.fees import Fees
-from netedge.execution.loop import Loop
+from netedge.execution.loop import Loop, bring_to_close
 from netedge.execution.market import Market
 from netedge.execution.placing import EntryPlacer, Placer, SidePlacer, WeightPlacer
 from netedge.execution.records import Records
@@ -175,12 +175,8 @@ class Accounts:
 
     def _book_at(self, bar: int) -> Book:
         self._reached = bar
-        weights, equity = np.zeros((len(self.loops), self._market.n_symbols)), []
-        for number, loop in enumerate(self.loops):
-            loop.run_until(bar)
-            loop.write_weights(weights[number])
-            equity.append(loop.account.equity)
-        return Book(weights, equity)
+        weights = np.zeros((len(self.loops), self._market.n_symbols))
+        return Book(weights, bring_to_close(self.loops, bar, weights))
 
 
 def _records(terms: AccountTerms) -> Records | None:

@@ -70,7 +70,7 @@ def _round_trips(simulation: Simulation) -> RoundTrips:
         symbol=symbol,
         side=trips["side"].astype(np.int8),
         entry=trips["entry"].astype(np.int64),
-        exit=np.searchsorted(simulation.bars, trips["exit"]),
+        exit=np.searchsorted(simulation.bars, trips["exit"].astype(np.int64)),
         bars_held=bars_held,
         entry_price=trips["entry_price"],
         exit_price=trips["exit_price"],

@@ -78,3 +78,11 @@ def test_bad_input_is_refused(portfolio, sections, message):
     done = bt("run", write_config(config))
     assert done.status == 2
     assert message in done.said
+
+
+def test_sampled_holdings_catch_up_with_a_fill_between_two_samples():
+    bars = np.arange(40)
+    prices = long_table(close=np.full((40, 2), 10.0), go=np.c_[bars >= 1, bars >= 3] * 1.0)
+    strategy = {"entry": "go > 0", "exit": "go < 0", "portfolio": {"n": 2}}
+    held = backtest(prices, {"both": strategy}, scorecard={"max_scores": 8}).table("holdings")
+    assert held.group_by("timestamp", maintain_order=True).len()["len"].to_list() == [1, 2]

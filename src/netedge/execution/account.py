@@ -177,6 +177,8 @@ class Account:
     def note_exposure(self) -> None:
         """At a bar's end, but before the window's last exit."""
         self.holdings = self.positions.count
+        if self.records.owes_listing:
+            self.list_holdings()
         if self.equity > 0:
             self.returns[_EXPOSURE, self.bar - self.market.first] = self.exposure / self.equity
 
@@ -209,8 +211,11 @@ class Account:
             self.records.events.write(reason)
 
     def list_holdings(self) -> None:
-        """After a fill."""
-        if self.keeps_records and self.bar >= self.records.next_listing and self.equity > 0:
+        """After a fill. If that is too soon after the last listing, a later close makes it up."""
+        if not self.keeps_records or self.equity <= 0:
+            return
+        self.records.owes_listing = self.bar < self.records.next_listing
+        if not self.records.owes_listing:
             self.close_listing(self.records.holdings)
             self._write_listing(self.records.holdings)
 

@@ -17,4 +17,5 @@ cdef class Log:
 cdef class Records:
     cdef readonly Log fills, round_trips, holdings, events, statements
     cdef index holdings_every, next_listing, listed_from
+    cdef bint owes_listing
     cdef double listed_equity, cash_growth

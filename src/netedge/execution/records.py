@@ -56,6 +56,7 @@ class Records:
         self.holdings_every = holdings_every
         self.next_listing = 0
         """The first bar on which the holdings may be listed again."""
+        self.owes_listing = False
         self.listed_from = 0
         """The first cell of the latest listing."""
         self.listed_equity = self.cash_growth = 1.0

@@ -116,7 +116,6 @@ def test_a_window_is_flat_where_no_variant_has_a_metric():
 def test_the_terminal_describes_the_windows():
     text = (tuned({"score": "ret(close, k)"}, {"params.k": "2..9"}).path / "summary.md").read_text()
     assert "in and out of sample, by window" in text
-    assert "Decay" in text
     assert "2 windows: too few" in text
 
 

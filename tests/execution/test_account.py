@@ -81,8 +81,8 @@ def test_bad_input_is_refused(portfolio, sections, message):
 
 
 def test_sampled_holdings_catch_up_with_a_fill_between_two_samples():
-    bars = np.arange(40)
-    prices = long_table(close=np.full((40, 2), 10.0), go=np.c_[bars >= 1, bars >= 3] * 1.0)
+    bars = np.arange(4000)
+    prices = long_table(close=np.full((4000, 2), 10.0), go=np.c_[bars >= 1, bars >= 3] * 1.0)
     strategy = {"entry": "go > 0", "exit": "go < 0", "portfolio": {"n": 2}}
-    held = backtest(prices, {"both": strategy}, scorecard={"max_scores": 8}).table("holdings")
+    held = backtest(prices, {"both": strategy}, scorecard={"max_scores": 1000}).table("holdings")
     assert held.group_by("timestamp", maintain_order=True).len()["len"].to_list() == [1, 2]

@@ -83,10 +83,10 @@ class Compared(Jobs):
             )
 
         textbook = "{fill: same_close, drift: false, liquidate_at_end: false}"
-        return Job(self._etf_study("--json", execution=textbook), self._notebook(), "5x", agree)
+        return Job(self._etf_study("--json", execution=textbook), self._notebook(), "15x", agree)
 
     def etf_study_cached(self) -> Job:
-        return Job(self._etf_study("--top-n", 5, cache=True), self._notebook(), "15x")
+        return Job(self._etf_study("--top-n", 5, cache=True), self._notebook(), "30x")
 
     def ridge_monthly(self) -> Job:
         alone = {"strategies": "{equal: null, momentum: null, logistic: null}"}
@@ -106,10 +106,10 @@ class Compared(Jobs):
         return Job(ours, self._peer("vectorbt_crossover.py", self._real(name), bars), target, agree)
 
     def crossover_daily(self) -> Job:
-        return self._crossover("btcusdt_daily.parquet", 180, "3x")
+        return self._crossover("btcusdt_daily.parquet", 180, "5x")
 
     def crossover_hourly(self) -> Job:
-        return self._crossover("btcusdt_hourly.parquet", 4320, "8x")
+        return self._crossover("btcusdt_hourly.parquet", 4320, "25x")
 
     def _portfolios(self, *grid: str) -> Command:
         config = {
@@ -134,7 +134,7 @@ class Compared(Jobs):
             return abs(best - float(peer.splitlines()[0].split()[-1])) < 1e-6
 
         ours = self._portfolios("params.lookback=12..240:12", "portfolio.n=2..20:2")
-        return Job(ours, self._peer("vectorbt_sweep.py", self._real("etfs.parquet")), "20x", agree)
+        return Job(ours, self._peer("vectorbt_sweep.py", self._real("etfs.parquet")), "70x", agree)
 
     def sweep_1000_buffer(self) -> Job:
         ours = self._portfolios(

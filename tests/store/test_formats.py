@@ -30,7 +30,8 @@ def test_a_released_run_directory_opens(sample):
     shown = bt("show", "old")
     assert shown.status == 0
     figure = {"factors": "{ic_mean:.3f}"}.get(sample.name, "{sharpe_net:.2f}")
-    assert figure.format_map(main.row(0, named=True)) in shown.out
+    judged = main.filter(cost_bps=main["cost_bps"].max()) if sample.name == "sweep" else main
+    assert figure.format_map(judged.row(0, named=True)) in shown.out
     assert bt("report", "old").status == 0
     assert 'class="chart"' in results.report.read_text("utf-8")
     assert bt("compare", "old", sample).said.count("No difference") == 3

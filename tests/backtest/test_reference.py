@@ -40,7 +40,7 @@ def etf_study(shared, tmp_path_factory):
         ("{}", [0.6490, 0.6446, -0.2993, 0.3184], [0.3874, 0.3352, -0.3952, 4.9587]),
     ],
 )
-def test_etf_study_by_a_separate_ledger(etf_study, execution, equal, momentum):
+def test_etf_study_gives_the_reference_figures(etf_study, execution, equal, momentum):
     unfitted = "strategies={ridge: null, logistic: null}"
     result = run_example("etfs.yaml", *etf_study, f"execution={execution}", unfitted)
     assert_allclose(result.table("summary")[COLUMNS], [equal, momentum], rtol=0, atol=5e-5)

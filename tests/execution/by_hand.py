@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def ledger_by_hand(close, targets, *, fill, open_=None, rate=0.0, liquidate=True, scale=True):
+def account_by_hand(close, targets, *, fill, open_=None, rate=0.0, liquidate=True, scale=True):
     """`targets(bar)` gives weights (NaN leaves a symbol alone) or None. Returns gross, traded."""
     bars, symbols = close.shape
     scales = scale if callable(scale) else lambda bar: scale

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from netedge.portfolio.settings import RULES
-from tests.execution.by_hand import ledger_by_hand
+from tests.execution.by_hand import account_by_hand
 from tests.portfolio.trading import traded as trade
 from tests.support import backtest, long_table, random_closes, rows_of, saved, summary_of
 
@@ -46,7 +46,7 @@ def test_top_n_with_gaps_and_endings_matches_shares_and_cash(fill, seed, every, 
         costs=FREE,
         execution={"fill": fill, "liquidate_at_end": seed != 2},
     )
-    expected = ledger_by_hand(
+    expected = account_by_hand(
         close,
         lambda bar: None if bar % every else top_weights(score[bar], 4),
         fill=fill,
@@ -80,7 +80,7 @@ def test_positions_that_are_left_alone_match_shares_and_cash(fill, seed):
         execution={"fill": fill},
         costs=FREE,
     )
-    expected = ledger_by_hand(close, targets, fill=fill, open_=open_, scale=False)
+    expected = account_by_hand(close, targets, fill=fill, open_=open_, scale=False)
     assert_allclose(series(result, "t", "gross", "traded"), expected, atol=1e-12)
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from tests.execution.by_hand import ledger_by_hand
+from tests.execution.by_hand import account_by_hand
 from tests.portfolio.trading import market, traded
 from tests.support import backtest, long_table
 
@@ -95,7 +95,7 @@ def test_stops_with_halts_match_a_watch_kept_bar_by_bar(fill, seed):
                 del watch[i]
     stops = {"stop_loss": 0.03, "trailing_stop": 0.05, "max_hold": 25}
     run = traded(long_table(**grids), {"n": 4, "rebalance": 10} | stops, execution={"fill": fill})
-    expected = ledger_by_hand(
+    expected = account_by_hand(
         close, orders.get, fill=fill, open_=grids["open"], scale=lambda bar: (bar - lag) % 10 == 0
     )
     assert {kind for _, kind, _ in run.events()} >= {"stop_loss", "trailing_stop"}

@@ -72,4 +72,5 @@ class Exposure:
         known = np.isfinite(values)
         if self.is_groups:
             return np.asarray(np.unique(values[known])[:, None] == values, float)
-        return np.where(known, values, values[known].mean() if known.any() else 0)[None]
+        filled: Floats = np.where(known, values, values[known].mean() if known.any() else 0)
+        return filled[None]

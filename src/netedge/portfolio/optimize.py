@@ -140,7 +140,7 @@ class Optimize(TargetRule[OptimizeSettings]):
     def _tracked(self, bars: Ints, priced: Bools, stuck: Floats) -> Floats:
         """The benchmark's weights, spread over what can be traded and the money that is free."""
         weights = self.context.benchmark_weights(bars)[0]
-        tradable = np.where(priced, weights, 0)
+        tradable: Floats = np.where(priced, weights, 0)
         free = max(weights.sum() - stuck.sum(), 0)
         return tradable * share(np.asarray(free), np.asarray(tradable.sum()))
 

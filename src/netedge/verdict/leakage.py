@@ -201,7 +201,7 @@ class _ForwardReturns:
             for form, series in forms.items():
                 ic, t = measure(series, future, spanned)
                 is_leak = abs(ic) > IMPLAUSIBLE and abs(t) >= LEAST_T
-                if is_leak and not _is_too_good(ic, bets, self._a_year / horizon):
+                if is_leak and not _is_too_good(ic, int(bets), self._a_year / horizon):
                     # Where an honest series moves, it says less by its change than by its level.
                     moved = np.where(series != 0, level, np.nan)
                     is_leak = form == "change" and abs(ic) > abs(measure(moved, future, spanned)[0])

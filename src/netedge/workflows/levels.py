@@ -39,7 +39,7 @@ def exit_levels(target: TargetPortfolio, ticket: Ticket, entries: pl.DataFrame) 
     figures = {key: np.where(np.isfinite(x) & (x > 0), x, np.nan) for key, x in figures.items()}
     is_watched = sides == np.sign(target.weights)
     is_watched[waiting] = True
-    is_watched &= ~np.isnan([*figures.values()]).all(axis=0)
+    is_watched &= ~np.isnan(np.stack(list(figures.values()))).all(axis=0)
     table = ticket.rows(
         np.flatnonzero(is_watched), shares=-ticket.shares, **figures, assumed_fill=assumed
     )

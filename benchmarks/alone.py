@@ -30,7 +30,7 @@ class Alone(Jobs):
         return Job(bt("run", ETFS, "--prices", self._tenth()))
 
     def market_whole(self) -> Job:
-        return Job(bt("run", ETFS, "--prices", self._whole_market()), target="90 s, 6 GB")
+        return Job(bt("run", ETFS, "--prices", self._whole_market()), target="15 s, 4 GB")
 
     def million_bars(self) -> Job:
         prices = self._market("million.parquet", inputs.minutes(1_000_000), 1)

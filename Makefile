@@ -14,7 +14,7 @@ run: install
 	$(BIN)/bt run configs/etfs.yaml
 
 test: install-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 test-peers: install-dev
 	UV_PROJECT_ENVIRONMENT=.venv-peers $(SYNC) --no-dev --group peers
